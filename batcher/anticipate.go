@@ -39,7 +39,7 @@ func (p *planner) takeAnticipated(out *plan.Plan, loss int32) bool {
 		return false
 	}
 	for slot, param := range p.tape.Params {
-		if param.Frozen != a.frozen[slot] || p.checkVersion(slot, 0) != nil {
+		if param.Frozen != a.frozen[slot] || p.changedSince(slot, 0) {
 			return false
 		}
 	}

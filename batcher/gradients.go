@@ -3,7 +3,6 @@ package batcher
 import (
 	"github.com/shoal-ml/shoal/internal/flat"
 	"github.com/shoal-ml/shoal/internal/plan"
-	"github.com/shoal-ml/shoal/internal/tape"
 )
 
 // gradients is the state of a backward pass.
@@ -45,38 +44,6 @@ func (l *lowerer) seed(loss int32) {
 	l.give(r, addr)
 }
 
-func (l *lowerer) markWanted() {
-	l.grads = flat.Resized(l.grads, len(l.values))
-	grads := l.grads
-	for i := range l.units {
-		u := &l.units[i]
-		sig := &l.signatures[u.sig]
-		wanted := l.cfg.NodeGradients
-		for _, r := range l.operandsOf(u) {
-			if wanted = wanted || grads[r.value].wanted; wanted {
-				break
-			}
-		}
-		wanted = wanted || l.trains(u, sig)
-		for v := u.result - sig.products; v < u.result+sig.results; v++ {
-			grads[v] = gradient{wanted: wanted}
-		}
-	}
-}
-
-// trains reports whether a unit itself reads a parameter that is being trained.
-func (l *lowerer) trains(u *unit, sig *signature) bool {
-	if sig.op == tape.Param || sig.op == tape.Lookup {
-		return !l.tape.Params[l.tape.SlotOf(&l.tape.Nodes[u.node])].Frozen
-	}
-	for _, f := range sig.feeds {
-		if f.kind != fromOperand && !l.tape.Params[f.slot].Frozen {
-			return true
-		}
-	}
-	return false
-}
-
 // reached returns the units of a batch that a gradient has reached, in any of a
 // range of their values.
 func (l *lowerer) reached(batch []int32, from, to int32) []int32 {
@@ -91,16 +58,6 @@ func (l *lowerer) reached(batch []int32, from, to int32) []int32 {
 	}
 	l.active = active
 	return active
-}
-
-// anyWants reports whether operand k of any unit wants a gradient.
-func (l *lowerer) anyWants(batch []int32, k int) bool {
-	for _, u := range batch {
-		if l.grads[l.operand(u, k).value].wanted {
-			return true
-		}
-	}
-	return false
 }
 
 // give adds the floats at an address to the gradient of a run.

@@ -61,13 +61,12 @@ func (l *lowerer) applyAdjoint(batch []int32) {
 		switch {
 		case !loaded:
 			l.in = append(l.in, plan.Seq{})
-		case k < len(p.feeds):
-			if f := sig.feeds[k]; f.kind == fromParam {
-				l.currentParam(int(f.slot), batch[0])
-			}
-			l.in = append(l.in, l.feedAddrs(batch, sig.feeds[k]))
-		default:
+		case k >= len(p.feeds):
 			l.in = append(l.in, l.resultAddrs(batch, k-len(p.feeds)))
+		case sig.feeds[k].kind == fromParam && l.changedSince(int(sig.feeds[k].slot), batch[0]):
+			l.in = append(l.in, l.formerAddrs(batch, sig.feeds[k].slot))
+		default:
+			l.in = append(l.in, l.feedAddrs(batch, sig.feeds[k]))
 		}
 	}
 	for k, seeds := range l.key[:len(p.results)] {
@@ -106,9 +105,9 @@ func (l *lowerer) adjointKey(sig *signature, batch []int32) []uint64 {
 		extra -= max(seeds-1, 0)
 		l.key = append(l.key, uint64(seeds))
 	}
-	for _, f := range sig.feeds {
+	for k := range sig.feeds {
 		l.key = append(l.key, 0)
-		if f.kind != fromOperand && !l.tape.Params[f.slot].Frozen || f.kind != fromParam && l.anyWants(batch, f.operand) {
+		if l.firstToWant(batch, &sig.feeds[k]) >= 0 {
 			l.key[len(l.key)-1] = 1
 		}
 	}

@@ -57,7 +57,11 @@ func (l *lowerer) settleProducts(batch []int32, f feed) {
 // oweProducts notes the gradients of a product of each unit, for multiplyBack and
 // for the weight's own gradient.
 func (l *lowerer) oweProducts(batch []int32, f feed, rows plan.Seq) {
-	w, o := &l.currentParam(int(f.slot), batch[0]).Weight, &l.owed[f.slot]
+	// Only a product that passes its gradient on needs the weight that it had.
+	if u := l.firstToWant(batch, &f); u >= 0 {
+		l.currentParam(int(f.slot), u)
+	}
+	w, o := l.weight(f.slot), &l.owed[f.slot]
 	inputs, grads, pending := o.inputs, o.grads, o.operands
 	units, operands, values := l.units, l.operands, l.values
 	for i, u := range batch {

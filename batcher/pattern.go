@@ -14,9 +14,10 @@ type pattern struct {
 	feeds     []feed // by input, with no slots
 	windows   []int  // by input: all that it has, or 0 for an operand
 	products  int
-	width     int    // 0 if it may differ from unit to unit
-	fleeting  bool   // its products need not be kept
-	belowRoot uint64 // the results that the gradient of the last one reaches
+	width     int      // 0 if it may differ from unit to unit
+	fleeting  bool     // its products need not be kept
+	belowRoot uint64   // the results that the gradient of the last one reaches
+	behind    []uint64 // by result: the feeds that it depends on
 	forward   *elem.Program
 
 	adjointKeys flat.Interner
@@ -70,8 +71,24 @@ func compile(key []uint64) *pattern {
 	for i, t := range p.results {
 		b.Store(i, 0, values[t])
 	}
-	p.forward, p.belowRoot = b.Program(), p.reachedFromRoot()
+	p.forward, p.belowRoot, p.behind = b.Program(), p.reachedFromRoot(), p.feedsBehind()
 	return p
+}
+
+func (p *pattern) feedsBehind() (byResult []uint64) {
+	byTerm := make([]uint64, len(p.terms))
+	for i, t := range p.terms {
+		if t.input >= 0 {
+			byTerm[i] = 1 << t.input
+		}
+		for _, a := range t.args {
+			byTerm[i] |= byTerm[a]
+		}
+	}
+	for _, t := range p.results {
+		byResult = append(byResult, byTerm[t])
+	}
+	return byResult
 }
 
 // evaluate builds the value of every term. The group's feeds are the first

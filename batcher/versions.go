@@ -2,7 +2,9 @@ package batcher
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/shoal-ml/shoal/internal/plan"
 	"github.com/shoal-ml/shoal/internal/planning"
 	"github.com/shoal-ml/shoal/internal/tape"
 )
@@ -29,11 +31,16 @@ func (d *dag) noteVersions() error {
 	return nil
 }
 
-// checkVersion returns an error if a parameter has changed since a unit read it.
+// changedSince reports whether a parameter has changed since a unit read it.
+func (d *dag) changedSince(slot int, u int32) bool {
+	v := d.versions[slot]
+	return u < v.since || v.number != d.tape.Params[slot].Weight.Version
+}
+
+// checkVersion is changedSince as an error.
 func (d *dag) checkVersion(slot int, u int32) error {
-	p, v := d.tape.Params[slot], d.versions[slot]
-	if u < v.since || v.number != p.Weight.Version {
-		return fmt.Errorf("%q: %w", p.Name, planning.ErrWeightsChanged)
+	if d.changedSince(slot, u) {
+		return fmt.Errorf("%q: %w", d.tape.Params[slot].Name, planning.ErrWeightsChanged)
 	}
 	return nil
 }
@@ -52,4 +59,28 @@ func (d *dag) checkVersions(u int32) error {
 		}
 	}
 	return nil
+}
+
+// copiesOf returns the units that have copied a parameter, in order.
+func (l *lowerer) copiesOf(slot int32) []int32 {
+	o := &l.owed[slot]
+	if len(o.copies) == 0 {
+		for u := range int32(len(l.units)) {
+			if l.signatureOf(u).op == tape.Param && int32(l.nodeOf(u).Attr) == slot {
+				o.copies = append(o.copies, u)
+			}
+		}
+	}
+	return o.copies
+}
+
+// formerAddrs lists where the values are that each group of a batch read from a parameter
+// which it shares. canShare has seen to it that the latest copy before the group holds them.
+func (l *lowerer) formerAddrs(batch []int32, slot int32) plan.Seq {
+	words, copies := l.column(batch), l.copiesOf(slot)
+	for i, u := range batch {
+		earlier, _ := slices.BinarySearch(copies, u)
+		words[i] = uint64(l.resultOf(copies[earlier-1]).addr)
+	}
+	return l.plan.List(words)
 }

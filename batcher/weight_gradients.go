@@ -22,13 +22,14 @@ type owed struct {
 	// operands have had no gradient yet. Their columns are the last ones.
 	operands []ref
 	terms    []uint64 // whole gradients, from groups that share the parameter
+	copies   []int32  // for copiesOf
 	written  bool     // the plan has stored into the whole gradient
 }
 
 func (l *lowerer) forgetWeights() {
 	l.owed = flat.Resized(l.owed, len(l.tape.Params))
 	for i, o := range l.owed {
-		l.owed[i] = owed{inputs: o.inputs[:0], grads: o.grads[:0], operands: o.operands[:0], terms: o.terms[:0]}
+		l.owed[i] = owed{inputs: o.inputs[:0], grads: o.grads[:0], operands: o.operands[:0], terms: o.terms[:0], copies: o.copies[:0]}
 	}
 	l.rowKeys.Reset()
 	l.rowGrads = l.rowGrads[:0]

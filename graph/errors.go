@@ -37,8 +37,8 @@ var (
 	ErrPanic = errors.New("panic")
 	// ErrBusy means that a Server's queue is full.
 	ErrBusy = errors.New("busy")
-	// ErrWeightsChanged means that a gradient was asked through weights that an
-	// optimizer or SetValues has changed since the forward pass.
+	// ErrWeightsChanged means that a gradient would reach, or pass through, weights that an
+	// optimizer or SetValues has changed since the forward pass. Other weights may change.
 	ErrWeightsChanged = planning.ErrWeightsChanged
 )
 

@@ -24,6 +24,7 @@ func Run(t *testing.T, open Opener) {
 		{"AttributesStayApart", attributesStayApart},
 		{"DebugAcceptsGoodOps", debugAcceptsGoodOps},
 		{"RandomGraphs", randomGraphs},
+		{"ChangingWeights", changingWeights},
 		{"Models", wholeModels},
 		{"Distributions", distributions},
 		{"Batching", batchingPitfalls},

@@ -21,9 +21,7 @@ func trainingPitfalls(t *testing.T, open Opener) {
 		{"a gradient that is not finite", notFinite},
 		{"numeric checks", numericChecks},
 		{"a failed graph changes nothing", failedGraph},
-		{"weights change before backward", weightsChange},
 		{"surprises between the loss and its gradient", surprises},
-		{"weights change within a sequence", changeWithinSequence},
 		{"frozen parameters", frozenParameters},
 		{"a teacher and a student", teacherAndStudent},
 		{"seeded runs repeat", func(t *testing.T, s setting) {
@@ -167,21 +165,6 @@ func failedGraph(t *testing.T, s setting) {
 	}
 }
 
-func weightsChange(t *testing.T, s setting) {
-	g, params := s.graph(), s.params()
-	w, other := params.Add("w", graph.Dims(1, 1), graph.Constant(2)), params.Add("other", graph.Dims(1), graph.Constant(5))
-	loss := g.Param(w).MatMul(g.Param(other))
-	must(t, g.Forward())
-	must(t, w.SetValues([]float32{3}))
-	fails(t, g.Backward(loss), graph.ErrWeightsChanged, `"w"`)
-	exactly(t, "gradient after the failure", gradient(t, other), 0)
-	exactly(t, "the old value", values(t, loss), 10)
-
-	// New nodes use the new weights, and can be differentiated.
-	must(t, g.Backward(g.Param(w).MatMul(g.Param(other))))
-	exactly(t, "gradient", gradient(t, other), 3)
-}
-
 // surprises breaks the habit of a training loop, whose backward pass is planned ahead.
 func surprises(t *testing.T, s setting) {
 	g, params := s.graph(), s.params()
@@ -211,26 +194,6 @@ func surprises(t *testing.T, s setting) {
 		exactly(t, "gradients", slices.Concat(gradient(t, w), gradient(t, v)), c.dw, c.dv)
 	}
 	fails(t, step(func(loss graph.Expr) graph.Expr { must(t, w.SetValues([]float32{3})); return loss }), graph.ErrWeightsChanged, `"w"`)
-}
-
-// changeWithinSequence checks that steps which are copied from earlier ones see new weights.
-func changeWithinSequence(t *testing.T, s setting) {
-	run := func(s setting) []float32 {
-		g, params := s.graph(), s.params()
-		lstm, x := nn.NewLSTM(params, 2, 2), vector(g, 1, -1)
-		var state nn.State
-		for step := range 12 {
-			if state = lstm.Step(state, x); step == 6 {
-				must(t, g.Forward())
-				must(t, params.All()[2].SetValues([]float32{1, 2, 3, 4, 5, 6, 7, 8}))
-			}
-			if step == 3 || step == 9 { // operands that are one expression
-				x, state.C = state.H, state.H
-			}
-		}
-		return values(t, state.H)
-	}
-	near(t, "output", run(s), run(unbatched(t))...)
 }
 
 func frozenParameters(t *testing.T, s setting) {
