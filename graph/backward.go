@@ -17,7 +17,7 @@ func (g *Graph) Backward(loss Expr) error {
 	if err := g.check(loss); err != nil {
 		return err
 	}
-	if !g.outsideEach() {
+	if !g.atTopLevel() {
 		return g.err
 	}
 	if g.inference {

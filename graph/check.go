@@ -17,7 +17,7 @@ import (
 // It calls loss many times, each on an empty graph with the same random draws. It
 // leaves the graph empty, the values as they were and the gradients zero.
 func (g *Graph) CheckGradient(params *Params, loss func(*Graph) Expr) error {
-	if !g.outsideEach() {
+	if !g.atTopLevel() {
 		return g.err
 	}
 	defer g.clear()

@@ -30,7 +30,7 @@ func (c *checkpoints) forget() {
 // Checkpoint marks a place that Revert can go back to. Checkpoints nest. Like a
 // read, it starts computing all that has been recorded.
 func (g *Graph) Checkpoint() {
-	if !g.outsideEach() {
+	if !g.atTopLevel() {
 		return
 	}
 	if g.Forward() == nil && g.request != nil {
@@ -48,7 +48,7 @@ func (g *Graph) Checkpoint() {
 // that checkpoint. Those expressions become invalid, their memory is free again, and
 // an error that they caused is cleared. Earlier expressions keep their values.
 func (g *Graph) Revert() error {
-	if !g.outsideEach() {
+	if !g.atTopLevel() {
 		return g.err
 	}
 	c := &g.checkpoints

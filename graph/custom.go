@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/shoal-ml/shoal/internal/plan"
@@ -25,7 +26,9 @@ type Op struct {
 // Backward is called during Graph.Backward, with dy the gradient of y. It returns the
 // gradient of each argument, in that argument's shape, or the zero Expr for none.
 // It works in a graph of its own, dy.Graph(), and so cannot use expressions other
-// than those it is given, nor read values.
+// than those it is given, nor read values. A parameter that it takes into that graph has
+// the values of that moment. Graph.Backward holds the device's locks meanwhile, so running
+// another graph, or using an optimizer, Params or a Param's values, may wait for ever.
 func NewOp(name string, forward func(xs []Expr) Expr, backward func(xs []Expr, y, dy Expr) []Expr) *Op {
 	return &Op{name, forward, backward}
 }
@@ -62,6 +65,17 @@ type customs struct {
 	scratch *Graph
 	grads   []Expr
 	targets []int32
+	calling bool // an Op's backward function is running
+}
+
+// inGradient reports whether the caller is an Op's backward function, which runs while
+// a plan is half made. It is true of both the scratch graph and its owner.
+func (g *Graph) inGradient() bool { return g.planning.Transient || g.customs.calling }
+
+func (c *customs) call(op *Op, xs []Expr, y, dy Expr) []Expr {
+	c.calling = true
+	defer func() { c.calling = false }()
+	return op.backward(xs, y, dy)
 }
 
 func (c *customs) truncate(n int) {
@@ -113,9 +127,13 @@ func (g *Graph) recordAdjoint(id int32, addrs []plan.Addr) error {
 	}
 	n := len(args) - 1
 	s.drawKey, s.draws = rng.Derive(g.drawKey, adjointStream+uint64(node.Attr)), 0
-	grads := op.backward(in[:n:n], in[n], in[n+1])
-	if s.err != nil {
-		return s.err
+	before := len(g.tape.Nodes)
+	grads := c.call(op, in[:n:n], in[n], in[n+1])
+	if err := cmp.Or(s.err, g.err); err != nil {
+		return err
+	}
+	if len(g.tape.Nodes) != before {
+		return failf(ErrInvalidExpr, "the gradient of %s recorded in another graph than dy's", op.name)
 	}
 	if len(grads) != n {
 		return failf(ErrArgument, "%s gave %d gradients for %d arguments", op.name, len(grads), n)

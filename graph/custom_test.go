@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/shoal-ml/shoal/batcher"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
 )
@@ -42,8 +44,6 @@ func TestBadOps(t *testing.T) {
 		"mine gave a gradient of shape [1] for argument 0, of shape [2]": func(dy graph.Expr) []graph.Expr { return []graph.Expr{dy.Sum()} },
 		"mine gave gradient 0 from another graph than dy's":              func(graph.Expr) []graph.Expr { return []graph.Expr{g.Param(w)} },
 		"Mul: the expression belongs to another graph":                   func(dy graph.Expr) []graph.Expr { return []graph.Expr{dy.Mul(g.Param(w))} },
-		"Values: the gradient of an Op cannot read values":               func(dy graph.Expr) []graph.Expr { _, _ = dy.Values(); return nil },
-		"Forward: the gradient of an Op cannot read values":              func(dy graph.Expr) []graph.Expr { _ = dy.Graph().Forward(); return nil },
 	} {
 		g.Reset()
 		op := graph.NewOp("mine", first, func(_ []graph.Expr, _, dy graph.Expr) []graph.Expr { return backward(dy) })
@@ -51,13 +51,81 @@ func TestBadOps(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("got %v, want %q", err, words)
 		}
-		if grad, err := w.Gradient(); !slices.Equal(grad, []float32{0, 0}) {
-			t.Errorf("%s: the gradient is %v, %v", words, grad, err)
-		}
+		wantGradient(t, w, 0, 0)
 	}
 	g.Reset()
 	graph.NewOp("mine", first, nil).Apply(g.Param(w))
 	wantError(t, g.Err(), graph.ErrArgument, "Op.Apply: the Op lacks a function: give NewOp both")
+}
+
+func TestWhatAGradientMayNotDo(t *testing.T) {
+	dev := newDevice(t)
+	params := graph.NewParams(dev)
+	w := params.Add("w", graph.Dims(2), graph.Constant(3))
+	calls := map[string]func(x graph.Expr){
+		"Values":        func(x graph.Expr) { _, _ = x.Tanh().Values() },
+		"Forward":       func(x graph.Expr) { _ = x.Graph().Forward() },
+		"Backward":      func(x graph.Expr) { _ = x.Graph().Backward(x.Sum()) },
+		"Gradient":      func(x graph.Expr) { _, _ = x.Gradient() },
+		"Reset":         func(x graph.Expr) { x.Graph().Reset() },
+		"Close":         func(x graph.Expr) { _ = x.Graph().Close() },
+		"Checkpoint":    func(x graph.Expr) { x.Graph().Checkpoint() },
+		"Revert":        func(x graph.Expr) { _ = x.Graph().Revert() },
+		"Explain":       func(x graph.Expr) { _, _ = x.Graph().Explain() },
+		"CheckGradient": func(x graph.Expr) { _ = x.Graph().CheckGradient(params, func(*graph.Graph) graph.Expr { return x }) },
+		"Each":          func(x graph.Expr) { _ = x.Graph().Each(t.Context(), 1, func(*graph.Graph, int) error { return nil }) },
+	}
+	for _, strategy := range []batcher.Strategy{batcher.Auto, batcher.None} {
+		g := graph.New(dev, graph.Autobatch(strategy))
+		differentiate := func(inside func(outer, dy graph.Expr)) error {
+			g.Reset()
+			params.ZeroGradients()
+			x := g.Param(w).Square()
+			op := graph.NewOp("mine", first, func(_ []graph.Expr, _, dy graph.Expr) []graph.Expr {
+				inside(x, dy)
+				return []graph.Expr{dy}
+			})
+			return g.Backward(op.Apply(x).Sum())
+		}
+		for name, call := range calls {
+			for _, inside := range []func(outer, dy graph.Expr){
+				func(outer, _ graph.Expr) { call(outer) },
+				func(_, dy graph.Expr) { call(dy) },
+			} {
+				err := differentiate(inside)
+				if !errors.Is(err, graph.ErrArgument) || !regexp.MustCompile(name+": .*the gradient of an Op").MatchString(err.Error()) {
+					t.Errorf("%s under %v: got %v", name, strategy, err)
+				}
+				wantGradient(t, w, 0, 0)
+			}
+		}
+		err := differentiate(func(outer, _ graph.Expr) { outer.Tanh() })
+		wantError(t, err, graph.ErrInvalidExpr, "Backward: the gradient of mine recorded in another graph than dy's")
+		must(t, differentiate(func(_, _ graph.Expr) {}))
+		wantGradient(t, w, 6, 6)
+	}
+}
+
+func wantGradient(t *testing.T, p *graph.Param, want ...float32) {
+	t.Helper()
+	if grad, err := p.Gradient(); !slices.Equal(grad, want) {
+		t.Errorf("the gradient of %s is %v, %v; want %v", p.Name(), grad, err, want)
+	}
+}
+
+func TestAGradientSeesTheWeightsOfItsMoment(t *testing.T) {
+	dev := newDevice(t)
+	g, params := graph.New(dev), graph.NewParams(dev)
+	w, feedback := params.Add("w", graph.Dims(1), graph.Constant(1)), params.Add("feedback", graph.Dims(1), graph.Constant(2))
+	op := graph.NewOp("mine", first, func(_ []graph.Expr, _, dy graph.Expr) []graph.Expr {
+		return []graph.Expr{dy.Mul(dy.Graph().Param(feedback))}
+	})
+	loss := op.Apply(g.Param(w))
+	must(t, g.Forward())
+	must(t, feedback.SetValues([]float32{5}))
+	must(t, g.Backward(loss))
+	wantGradient(t, w, 5)
+	wantGradient(t, feedback, 0)
 }
 
 func TestCheckGradient(t *testing.T) {

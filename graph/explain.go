@@ -16,7 +16,7 @@ import (
 // It computes any pending nodes, and then runs the graph twice more, step by step, in
 // memory of its own. No value or gradient changes. A Server's graph cannot be explained.
 func (g *Graph) Explain() (*explain.Report, error) {
-	if !g.outsideEach() {
+	if !g.atTopLevel() {
 		return nil, g.err
 	}
 	if g.request != nil {

@@ -75,7 +75,7 @@ func newGraph(rt device.Runtime, c config) *Graph {
 // Reset empties the graph and clears its error. Earlier expressions become
 // invalid, their memory is kept for the next ones, and random draws move on.
 func (g *Graph) Reset() {
-	if g.outsideEach() {
+	if g.atTopLevel() {
 		g.resets++
 		g.clear()
 	}
@@ -101,9 +101,10 @@ func (g *Graph) clear() {
 }
 
 // Close gives the graph's memory back to its device. The graph then fails with
-// exec.ErrClosed. Closing twice is harmless, and the error is nil outside Each.
+// exec.ErrClosed. Closing twice is harmless, and the error is nil outside Each
+// and the gradient of an Op.
 func (g *Graph) Close() error {
-	if !g.outsideEach() {
+	if !g.atTopLevel() {
 		return g.err
 	}
 	g.dead = fmt.Errorf("graph: %w", exec.ErrClosed)

@@ -35,7 +35,7 @@ func (x Expr) Gradient() ([]float32, error) {
 	if err := g.check(x); err != nil {
 		return nil, err
 	}
-	if !g.outsideEach() {
+	if !g.atTopLevel() {
 		return nil, g.err
 	}
 	if g.nodeGradients.loss.node() == nil {

@@ -16,11 +16,16 @@ func (s *scope) nextKey() uint64 {
 	return rng.Derive(s.drawKey, s.draws-1)
 }
 
-// outsideEach fails the running example, if there is one. It guards the calls that
-// concern all examples.
-func (g *Graph) outsideEach() bool {
-	if g.coroutine != nil {
+// atTopLevel guards the calls that concern the whole graph. It fails an example of Each,
+// or an Op's gradient, that makes one.
+func (g *Graph) atTopLevel() bool {
+	switch {
+	case g.coroutine != nil:
 		g.fail(ErrArgument, "this concerns the whole graph, and cannot be done inside Each")
+	case g.inGradient():
+		g.fail(ErrArgument, "this concerns the whole graph, and cannot be done in the gradient of an Op")
+	default:
+		return true
 	}
-	return g.coroutine == nil
+	return false
 }
