@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/shoal-ml/shoal/internal/blame"
+	"github.com/shoal-ml/shoal/internal/tape"
 	"github.com/shoal-ml/shoal/internal/weights"
 )
 
@@ -15,16 +16,24 @@ import (
 // and away from kinks such as ReLU's.
 //
 // It calls loss many times, each on an empty graph with the same random draws. It
-// leaves the graph empty, the values as they were and the gradients zero.
+// leaves the graph empty and the values as they were. It drops the gradients of params,
+// and of any other parameter that the loss uses.
 func (g *Graph) CheckGradient(params *Params, loss func(*Graph) Expr) error {
 	if !g.atTopLevel() {
 		return g.err
 	}
+	if loss == nil {
+		return errorf(ErrArgument, "the function is nil")
+	}
+	if err := params.Err(); err != nil {
+		return err
+	}
 	defer g.clear()
-	defer params.ZeroGradients()
 	g.clear()
 	params.ZeroGradients()
-	if err := g.Backward(loss(g)); err != nil {
+	total := loss(g)
+	defer zeroGradients(slices.Clone(g.tape.Params))
+	if err := g.Backward(total); err != nil {
 		return err
 	}
 	for _, p := range params.All() {
@@ -38,6 +47,14 @@ func (g *Graph) CheckGradient(params *Params, loss func(*Graph) Expr) error {
 	return nil
 }
 
+func zeroGradients(used []tape.Slot) {
+	for _, p := range used {
+		unlock := p.Store.Lock()
+		p.ZeroGrad()
+		unlock()
+	}
+}
+
 func (g *Graph) checkParam(p *Param, loss func(*Graph) Expr) error {
 	values, err := p.Values()
 	if err != nil {
@@ -49,7 +66,7 @@ func (g *Graph) checkParam(p *Param, loss func(*Graph) Expr) error {
 	}
 	for _, at := range elementsToCheck(grad) {
 		slope, agrees, err := g.measureSlope(p.p, at, values[at], float64(grad[at]), loss)
-		if err := cmp.Or(err, blame.Caller(setElement(p.p, at, values[at]))); err != nil {
+		if err != nil {
 			return err
 		}
 		if !agrees {
@@ -79,6 +96,7 @@ func elementsToCheck(grad []float32) []int {
 // measureSlope tries central differences until one agrees with a gradient. A long
 // step is misled by curvature, and a short one by rounding.
 func (g *Graph) measureSlope(p *weights.Param, at int, value float32, grad float64, loss func(*Graph) Expr) (slope float64, agrees bool, err error) {
+	defer func() { err = cmp.Or(err, blame.Caller(setElement(p, at, value))) }() // even if loss panics
 	for _, step := range []float32{0x1p-5, 0x1p-7, 0x1p-9} {
 		step *= max(1, float32(math.Abs(float64(value))))
 		var ends [2]float64

@@ -152,3 +152,27 @@ func TestCheckGradient(t *testing.T) {
 		}
 	}
 }
+
+func TestCheckGradientLeavesNoTrace(t *testing.T) {
+	dev := newDevice(t)
+	g, params := graph.New(dev), graph.NewParams(dev)
+	checked := params.Sub("checked")
+	w, other := checked.Add("w", graph.Dims(1), graph.Constant(2)), params.Add("other", graph.Dims(1), graph.Constant(3))
+	loss := func(g *graph.Graph) graph.Expr { return g.Param(w).Mul(g.Param(other)) }
+	must(t, g.CheckGradient(checked, loss))
+	wantGradient(t, w, 0)
+	wantGradient(t, other, 0)
+
+	defer func() {
+		if values, _ := w.Values(); recover() == nil || values[0] != 2 {
+			t.Errorf("after a panic, the value is %v", values)
+		}
+	}()
+	calls := 0
+	_ = g.CheckGradient(checked, func(g *graph.Graph) graph.Expr {
+		if calls++; calls == 2 {
+			panic("in the loss")
+		}
+		return loss(g)
+	})
+}
