@@ -11,6 +11,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/shoal-ml/shoal/internal/args"
 )
 
 // File is a checkpoint, another program's safetensors or a text model of DyNet,
@@ -48,6 +50,9 @@ func Open(path string) (*File, error) {
 
 // OpenFS is like [Open], for a file system such as an embed.FS.
 func OpenFS(fsys fs.FS, name string) (*File, error) {
+	if err := args.NotNil("the file system", fsys); err != nil {
+		return nil, err
+	}
 	f, err := fsys.Open(name)
 	if err != nil {
 		return nil, err
@@ -57,7 +62,12 @@ func OpenFS(fsys fs.FS, name string) (*File, error) {
 }
 
 // Read is like [Open], and reads r to its end.
-func Read(r io.Reader) (*File, error) { return read(nameOf(r), r) }
+func Read(r io.Reader) (*File, error) {
+	if err := args.NotNil("the reader", r); err != nil {
+		return nil, err
+	}
+	return read(nameOf(r), r)
+}
 
 // nameOf returns what errors call a reader.
 func nameOf(r io.Reader) string {

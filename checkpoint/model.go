@@ -31,7 +31,7 @@ type param struct {
 // hold locks the optimizers and then the weights, in the order that a step does,
 // and runs a function on the model. The lock is Store.Lock or Store.RLock.
 func hold(params *graph.Params, c *config, lock func(*weights.Store) func(), use func(*model) error) error {
-	if c.Require(params != nil, "the collection is nil"); c.Err != nil {
+	if c.Err != nil {
 		return c.Err
 	}
 	collection := graph.Collection(params)

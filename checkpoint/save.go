@@ -35,6 +35,9 @@ func Save(path string, params *graph.Params, options ...Option) error {
 
 // Write is like [Save], and writes the same bytes to w, which must not use the device.
 func Write(w io.Writer, params *graph.Params, options ...Option) error {
+	if err := args.NotNil("the writer", w); err != nil {
+		return err
+	}
 	return save(w, params, options, func(s *saver) error {
 		// The checksum comes first, and w cannot go back to it.
 		sum, err := s.write(io.Discard)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/args"
 	"github.com/shoal-ml/shoal/internal/lines"
 )
 
@@ -41,8 +42,8 @@ func OpenVectors(path string, options ...Option) (*Vectors, error) {
 // ReadVectors is like [OpenVectors], and reads r to its end.
 func ReadVectors(r io.Reader, options ...Option) (*Vectors, error) {
 	c := newConfig(options, "Only")
-	if c.Err != nil {
-		return nil, c.Err
+	if err := cmp.Or(c.Err, args.NotNil("the reader", r)); err != nil {
+		return nil, err
 	}
 	p := vectorParser{Vectors: &Vectors{byWord: map[string]vector{}}, only: c.only}
 	err := parseText(r, func(text io.Reader) error {

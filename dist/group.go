@@ -69,9 +69,6 @@ func (g *Group) Size() int {
 // Broadcast gives the parameters of a collection the values that they have on rank 0.
 // Wrap does so for those of its optimizer.
 func (g *Group) Broadcast(params *graph.Params) error {
-	if params == nil {
-		return blame.Caller(fmt.Errorf("%w: the collection is nil", graph.ErrArgument))
-	}
 	r := replica{group: g, params: graph.Collection(params)}
 	return r.together(callBroadcast, r.broadcast)
 }

@@ -49,6 +49,9 @@ func (g *Group) Wrap(opt *optim.Optimizer) (*Optimizer, error) {
 // other ranks to call it, but not for a GPU that has been given work.
 func (o *Optimizer) Step() error {
 	r := &o.replica
+	if r.group == nil {
+		return blame.Caller(fmt.Errorf("%w: the optimizer was not made by Wrap", graph.ErrArgument))
+	}
 	if err := r.together(callStep, r.sumGradients); err != nil {
 		return err
 	}

@@ -56,7 +56,9 @@ func Open(backend device.Backend, cfg device.Config) *Device {
 // Runtime returns the inside of a device, which fails every call if d is nil.
 // It is a door for package graph: its signature names internal types, and it
 // may change in any release.
-func Runtime(d *Device) device.Runtime {
+func Runtime(d *Device) device.Runtime { return d.inside() }
+
+func (d *Device) inside() *runtime {
 	if d == nil || d.rt == nil {
 		return &runtime{err: args.Errorf("no device: use exec.NewCPU or cuda.Open")}
 	}
@@ -64,12 +66,12 @@ func Runtime(d *Device) device.Runtime {
 }
 
 // String names the device, as in "cpu (avx512, 8 threads)".
-func (d *Device) String() string { return d.rt.info.Name }
+func (d *Device) String() string { return d.inside().info.Name }
 
 // Wait returns when all queued work is done. Reading a value waits by itself, so
 // only timing needs this.
-func (d *Device) Wait() error { return d.rt.Wait() }
+func (d *Device) Wait() error { return d.inside().Wait() }
 
 // Close finishes queued work and releases the device with all its memory. Its
 // graphs and parameters then fail with ErrClosed. Closing twice is harmless.
-func (d *Device) Close() error { return d.rt.close() }
+func (d *Device) Close() error { return d.inside().close() }

@@ -53,6 +53,12 @@ func (rt *runtime) close() error {
 	return rt.backend.Close()
 }
 
+func (rt *runtime) Err() error {
+	rt.life.RLock()
+	defer rt.life.RUnlock()
+	return rt.err
+}
+
 func (rt *runtime) Locks() *device.Locks { return &rt.locks }
 
 func (rt *runtime) Info() device.Info { return rt.info }

@@ -21,7 +21,7 @@ type Stats struct {
 
 // Stats returns the device's statistics, which are zero once it is closed.
 func (d *Device) Stats() Stats {
-	rt := d.rt
+	rt := d.inside()
 	if rt.enter() != nil {
 		return Stats{}
 	}

@@ -15,6 +15,9 @@ var dotText = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;")
 // WriteDOT draws the forward pass in Graphviz's language, with a box around each
 // batch. It refuses a graph that has more than 1,000 operations after fusing.
 func (r *Report) WriteDOT(w io.Writer) error {
+	if err := r.canWrite(w); err != nil {
+		return err
+	}
 	run := r.account.Timed
 	if len(run.Units) > account.MaxDrawn {
 		return fmt.Errorf("explain: the graph has %d operations after fusing, and a drawing holds %d", len(run.Units), account.MaxDrawn)

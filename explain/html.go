@@ -22,6 +22,9 @@ const maxListed = 200
 // WriteHTML writes one page that needs no other file: the report, a timeline of the
 // device's steps before and after the passes, and what each pass saved.
 func (r *Report) WriteHTML(w io.Writer) error {
+	if err := r.canWrite(w); err != nil {
+		return err
+	}
 	// Marshal escapes < and >, and the script puts names on the page only as text.
 	data, err := json.Marshal(r.page())
 	if err != nil {

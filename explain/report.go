@@ -2,11 +2,13 @@ package explain
 
 import (
 	"cmp"
+	"io"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/shoal-ml/shoal/internal/account"
+	"github.com/shoal-ml/shoal/internal/args"
 )
 
 // Report describes the batching of a graph.
@@ -47,6 +49,14 @@ func New(a *account.Account) *Report {
 		r.Batches, r.LowerBound = r.Batches+op.Batches, r.LowerBound+op.LowerBound
 	}
 	return r
+}
+
+// canWrite checks the receiver and the argument of WriteDOT and WriteHTML.
+func (r *Report) canWrite(w io.Writer) error {
+	if r.account == nil {
+		return args.Errorf("the report was not made by Graph.Explain")
+	}
+	return args.NotNil("the writer", w)
 }
 
 // tally is what one kind of work came to.

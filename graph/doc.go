@@ -27,6 +27,9 @@
 //
 //	tree.go:31: Mul: shapes [256] and [128] differ
 //
+// A value that no constructor has made, such as a zero Graph, fails with [ErrArgument].
+// Methods may panic on a nil pointer.
+//
 // # Control flow
 //
 // A read in the middle of an example ends batching, unless the examples run inside

@@ -57,7 +57,10 @@ func (g *Graph) fetch(targets []int32, n int, into []float32) error {
 // canRun returns the graph's error, or refuses to compute inside an Op's gradient,
 // where the caller of Backward holds the locks.
 func (g *Graph) canRun() error {
-	if g.inGradient() {
+	switch {
+	case g.rt == nil:
+		g.fail(ErrArgument, notMadeByNew)
+	case g.inGradient():
 		g.fail(ErrArgument, "the gradient of an Op cannot read values")
 	}
 	g.err = cmp.Or(g.err, g.broken)

@@ -48,6 +48,8 @@ type Graph struct {
 	scalar        [1]float32
 }
 
+const notMadeByNew = "the graph was not made by New"
+
 // New returns an empty graph on a device. It takes [Seed], [Stream], [Rank], [Inference],
 // [Debug], [RecordSites] and [Autobatch]. If an option or the device is bad, the graph
 // has that error for good.
@@ -65,9 +67,7 @@ func newGraph(rt device.Runtime, c config) *Graph {
 	g.planning.Adjoints, g.planning.Inference = g.lowerAdjoints, c.inference
 	g.memory = device.NewHoldings(g, g.rt)
 	g.planner = batcher.New(&g.tape, g.strategy, g.planning)
-	if _, err := g.rt.Alloc(0); err != nil {
-		g.dead = blame.Caller(err)
-	}
+	g.dead = blame.Caller(rt.Err())
 	g.clear()
 	return g
 }

@@ -70,6 +70,17 @@ func TestNames(t *testing.T) {
 	}
 }
 
+func TestAllGivesWhatAddReturned(t *testing.T) {
+	params := graph.NewParams(newDevice(t))
+	sub := params.Sub("sub")
+	w := params.Add("w", graph.Dims(1), graph.Init{})
+	sub.Add("bad", graph.Dims(0), graph.Init{})
+	table := sub.AddTable("table", 2, graph.Dims(1), graph.Init{})
+	if !slices.Equal(params.All(), []*graph.Param{w, table}) || !slices.Equal(sub.All(), []*graph.Param{table}) {
+		t.Errorf("got %v and %v for %p and %p", params.All(), sub.All(), w, table)
+	}
+}
+
 func TestAWarmStepAllocatesNothing(t *testing.T) {
 	dev := newDevice(t)
 	g, params := graph.New(dev), graph.NewParams(dev)

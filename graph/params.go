@@ -4,6 +4,8 @@ import (
 	"cmp"
 
 	"github.com/shoal-ml/shoal/exec"
+	"github.com/shoal-ml/shoal/internal/blame"
+	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/rng"
 	"github.com/shoal-ml/shoal/internal/shape"
 	"github.com/shoal-ml/shoal/internal/weights"
@@ -15,27 +17,47 @@ import (
 // Adding a parameter returns no error, so that constructors of models stay short.
 // If it fails, the error comes back from Err, and from any use of that parameter.
 type Params struct {
-	c   *weights.Collection
-	err error // a bad option, which fails every parameter
+	c      *weights.Collection
+	family *family
+}
+
+// family is what the collections under one NewParams share.
+type family struct {
+	err    error    // a bad option or device, which fails every parameter
+	params []*Param // by their Index; the lock of the weights guards it
 }
 
 // NewParams returns an empty collection. It takes [Seed].
 func NewParams(dev *exec.Device, options ...Option) *Params {
 	c, err := newConfig(options, "Seed")
-	store := weights.NewStore(exec.Runtime(dev), c.seed)
+	rt := exec.Runtime(dev)
+	return newParams(rt, c.seed, cmp.Or(err, blame.Caller(rt.Err())))
+}
+
+func newParams(rt device.Runtime, seed uint64, err error) *Params {
+	store := weights.NewStore(rt, seed)
 	store.Failure = err
-	return &Params{store.Root, err}
+	return &Params{store.Root, &family{err: err}}
+}
+
+// orFailed returns p, or a failed collection if NewParams has not made p.
+func (p *Params) orFailed() *Params {
+	if p == nil || p.c == nil {
+		return newParams(exec.Runtime(nil), 0, errorf(ErrArgument, "the collection is nil, or was not made by NewParams"))
+	}
+	return p
 }
 
 // Collection returns the inside of a collection. It is a door for packages nn and
 // optim: its signature names an internal type, and it may change in any release.
-func Collection(p *Params) *weights.Collection { return p.c }
+func Collection(p *Params) *weights.Collection { return p.orFailed().c }
 
 // Sub returns a new collection inside p, whose parameters are named "name/...".
 // They also belong to p. A name that is taken gets a suffix: _1, _2 and so on.
 func (p *Params) Sub(name string) *Params {
+	p = p.orFailed()
 	defer p.c.Store.Lock()()
-	return &Params{p.c.Sub(name), p.err}
+	return &Params{p.c.Sub(name), p.family}
 }
 
 // Add creates a dense parameter. A name that is taken gets a suffix, as in Sub.
@@ -51,8 +73,8 @@ func (p *Params) AddTable(name string, rows int, row Shape, init Init) *Param {
 }
 
 func (p *Params) add(name string, row shape.Shape, rows int, table bool, init Init) *Param {
-	if p.err != nil {
-		return &Param{err: p.err}
+	if p = p.orFailed(); p.family.err != nil {
+		return &Param{err: p.family.err}
 	}
 	store := p.c.Store
 	defer store.Lock()()
@@ -68,11 +90,12 @@ func (p *Params) add(name string, row shape.Shape, rows int, table bool, init In
 	}
 	if err != nil {
 		err = errorf(err, "parameter %q: %v", p.c.Prefix+name, err)
+		store.Failure = cmp.Or(store.Failure, err)
+		return &Param{err: err}
 	}
-	if store.Failure == nil {
-		store.Failure = err
-	}
-	return &Param{added, err}
+	made := &Param{p: added}
+	p.family.params = append(p.family.params, made)
+	return made
 }
 
 // checkParam checks the shape of a parameter, which is that of one row unless it is a table.
@@ -90,28 +113,31 @@ func checkParam(row, whole shape.Shape) error {
 const initStream = 1 << 63
 
 // All returns the parameters and tables of the collection and of those inside
-// it, in order of creation.
+// it, in order of creation. They are the pointers that Add and AddTable returned.
 func (p *Params) All() []*Param {
+	p = p.orFailed()
 	defer p.c.Store.RLock()()
 	all := make([]*Param, len(p.c.Params))
 	for i, w := range p.c.Params {
-		all[i] = &Param{p: w}
+		all[i] = p.family.params[w.Index]
 	}
 	return all
 }
 
-// Err returns the first failure to add a parameter to this collection or to any
-// other under the same NewParams.
+// Err returns the failure of NewParams, or else the first failure to add a parameter
+// to this collection or to any other under the same NewParams.
 func (p *Params) Err() error {
-	defer p.c.Store.RLock()()
-	return p.c.Store.Failure
+	store := Collection(p).Store
+	defer store.RLock()()
+	return store.Failure
 }
 
 // ZeroGradients drops the gradients that Backward has added up. An optimizer's
 // step does this itself.
 func (p *Params) ZeroGradients() {
-	defer p.c.Store.Lock()()
-	for _, w := range p.c.Params {
+	c := Collection(p)
+	defer c.Store.Lock()()
+	for _, w := range c.Params {
 		w.ZeroGrad()
 	}
 }
@@ -120,7 +146,8 @@ func (p *Params) ZeroGradients() {
 // device. Their parameters then fail with exec.ErrClosed. Closing twice is
 // harmless, and the error is always nil.
 func (p *Params) Close() error {
-	defer p.c.Store.Lock()()
-	p.c.Store.Close()
+	store := Collection(p).Store
+	defer store.Lock()()
+	store.Close()
 	return nil
 }

@@ -20,6 +20,8 @@ func (s *scope) nextKey() uint64 {
 // or an Op's gradient, that makes one.
 func (g *Graph) atTopLevel() bool {
 	switch {
+	case g.rt == nil:
+		g.fail(ErrArgument, notMadeByNew)
 	case g.coroutine != nil:
 		g.fail(ErrArgument, "this concerns the whole graph, and cannot be done inside Each")
 	case g.inGradient():

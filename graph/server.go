@@ -121,6 +121,8 @@ func (s *Server) enqueue() error {
 	switch {
 	case s.err != nil:
 		return s.err
+	case s.rt == nil:
+		return errorf(ErrArgument, "the server was not made by NewServer")
 	case s.closed:
 		return blame.Caller(fmt.Errorf("server: %w", exec.ErrClosed))
 	case s.stats.Running+s.stats.Queued-s.limits.running >= s.limits.queued:
@@ -173,6 +175,8 @@ func (s *Server) Close() error {
 	s.closed = true
 	s.signal()
 	s.mu.Unlock()
-	<-s.ended
+	if s.ended != nil {
+		<-s.ended
+	}
 	return nil
 }

@@ -17,6 +17,9 @@ type Stats struct {
 
 // Stats returns the graph's statistics.
 func (g *Graph) Stats() Stats {
+	if g.planner == nil {
+		return Stats{}
+	}
 	s, counts := g.stats, g.planner.Counts()
 	s.Nodes, s.Batches, s.ProductBatches = len(g.tape.Nodes)+g.spared, counts.Batches, counts.Products
 	return s
@@ -27,6 +30,9 @@ func (g *Graph) Stats() Stats {
 // It reads the whole graph once for each kind of batch, so keep it out of loops
 // that are being timed.
 func (g *Graph) LowerBound() (batches, productBatches int) {
+	if g.planner == nil {
+		return 0, 0
+	}
 	bound := g.planner.Bound()
 	return bound.Batches, bound.Products
 }

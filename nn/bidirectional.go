@@ -1,10 +1,11 @@
 package nn
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/args"
 )
 
 // Cell is one step of a recurrence that starts from the zero State: an [RNN], or
@@ -21,6 +22,9 @@ type Bidirectional struct {
 
 // NewBidirectional joins a cell that reads from the left with one that reads from the right.
 func NewBidirectional(forward, backward Cell) *Bidirectional {
+	if err := cmp.Or(args.NotNil("a cell", forward), args.NotNil("a cell", backward)); err != nil {
+		forward, backward = &RNN{err: err}, &RNN{err: err}
+	}
 	return &Bidirectional{forward: forward, backward: backward}
 }
 
@@ -81,14 +85,11 @@ func (b *Bidirectional) Encode(xs []graph.Expr) graph.Expr {
 
 // prepare returns the cells, and what they are to read of a sequence.
 func (b *Bidirectional) prepare(xs []graph.Expr) (forward, backward Cell, inputs []graph.Expr) {
-	if b.forward == nil || b.backward == nil {
-		broken := &RNN{err: errNilCell}
-		return broken, broken, xs
+	if b.forward == nil {
+		return new(RNN), new(RNN), xs // which say that no constructor has made them
 	}
 	if b.below != nil {
 		xs = b.below.Append(nil, xs)
 	}
 	return b.forward, b.backward, xs
 }
-
-var errNilCell = fmt.Errorf("%w: a cell is nil", graph.ErrArgument)

@@ -135,9 +135,8 @@ func (c *config) sizes(in, hidden int) {
 // check returns the first bad argument of a constructor, and leaves it for the
 // collection's Err to report.
 func (c *config) check(params *graph.Params) error {
-	c.Require(params != nil, "the collection is nil")
 	err := blame.Caller(c.Err)
-	if err != nil && params != nil {
+	if err != nil {
 		graph.Collection(params).Store.Fail(err)
 	}
 	return err

@@ -20,9 +20,9 @@ import (
 func (o *Optimizer) UseAverages(on bool) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	switch {
-	case o.err != nil:
-		return o.err
+	switch err := o.check(); {
+	case err != nil:
+		return err
 	case !o.update.averaging:
 		return blame.Caller(fmt.Errorf("%w: the optimizer keeps no averages", graph.ErrArgument))
 	case on == o.averagesInUse:

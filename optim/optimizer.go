@@ -9,6 +9,7 @@ import (
 
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/args"
 	"github.com/shoal-ml/shoal/internal/blame"
 	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/weights"
@@ -40,11 +41,7 @@ type Optimizer struct {
 
 func newOptimizer(params *graph.Params, rate float32, c *config, r rule) *Optimizer {
 	o := &Optimizer{}
-	if params == nil {
-		o.err = blame.Caller(fmt.Errorf("%w: the collection is nil", graph.ErrArgument))
-		return o
-	}
-	if o.err = blame.Caller(cmp.Or(checkRate(rate), c.check())); o.err != nil {
+	if o.err = cmp.Or(params.Err(), blame.Caller(cmp.Or(checkRate(rate), c.check()))); o.err != nil {
 		return o
 	}
 	o.params = graph.Collection(params)
@@ -57,6 +54,14 @@ func newOptimizer(params *graph.Params, rate float32, c *config, r rule) *Optimi
 	return o
 }
 
+// check returns an error if the optimizer cannot be used. The caller holds mu.
+func (o *Optimizer) check() error {
+	if o.err == nil && o.params == nil {
+		return blame.Caller(args.Errorf("the optimizer was not made by a constructor"))
+	}
+	return o.err
+}
+
 // Step updates the parameters and drops their gradients.
 //
 // The device itself skips an update whose gradient is not finite. Since Step does
@@ -66,8 +71,8 @@ func newOptimizer(params *graph.Params, rate float32, c *config, r rule) *Optimi
 func (o *Optimizer) Step() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.err != nil {
-		return o.err
+	if err := o.check(); err != nil {
+		return err
 	}
 	if o.averagesInUse {
 		return blame.Caller(fmt.Errorf("%w: the averages are in use; call UseAverages(false) first", graph.ErrArgument))
@@ -98,8 +103,8 @@ func (o *Optimizer) Step() error {
 func (o *Optimizer) Wait() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.err != nil || o.update.control == 0 {
-		return o.err
+	if err := o.check(); err != nil || o.update.control == 0 {
+		return err
 	}
 	if err := device.Read(o.rt, o.update.control.Plus(slotSkipped), o.skipped[:]); err != nil {
 		return blame.Caller(err)
@@ -121,7 +126,7 @@ func (o *Optimizer) report(skipped float32) error {
 func (o *Optimizer) SetRate(rate float32) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if err := cmp.Or(o.err, blame.Caller(checkRate(rate))); err != nil {
+	if err := cmp.Or(o.check(), blame.Caller(checkRate(rate))); err != nil {
 		return err
 	}
 	o.update.rate[0], o.update.rateIsNew = rate, true

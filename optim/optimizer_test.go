@@ -30,7 +30,7 @@ func TestBadSettings(t *testing.T) {
 	must(t, g.Backward(g.Param(w)))
 	nan, inf := float32(math.NaN()), float32(math.Inf(1))
 	for words, opt := range map[string]*optim.Optimizer{
-		"NewSGD: bad argument: the collection is nil": optim.NewSGD(nil, 1),
+		"NewSGD: Params.Err: the collection is nil": optim.NewSGD(nil, 1),
 
 		"learning rate is -1":           optim.NewSGD(params, -1),
 		"learning rate is NaN":          optim.NewAdam(params, nan),

@@ -15,11 +15,9 @@ import (
 // checkpoint: its signature names an internal type, and it may change in any release.
 func Hold(o *Optimizer) (resume.Optimizer, error) {
 	o.mu.Lock()
-	err := o.err
+	err := o.check()
 	switch {
 	case err != nil:
-	case o.params == nil:
-		err = fmt.Errorf("%w: the optimizer was not made by a constructor", graph.ErrArgument)
 	case o.averagesInUse:
 		err = fmt.Errorf("%w: the averages are in use; call UseAverages(false) first, or leave the optimizer out", graph.ErrArgument)
 	default:

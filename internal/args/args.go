@@ -5,6 +5,7 @@ package args
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 )
 
@@ -14,6 +15,15 @@ var ErrBad = errors.New("bad argument")
 // Errorf returns an error that wraps ErrBad.
 func Errorf(format string, values ...any) error {
 	return fmt.Errorf("%w: %s", ErrBad, fmt.Sprintf(format, values...))
+}
+
+// NotNil returns an error if an argument of an interface type is nil, or holds a nil
+// pointer, as the file of a failed os.Open does.
+func NotNil(what string, argument any) error {
+	if v := reflect.ValueOf(argument); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+		return Errorf("%s is nil", what)
+	}
+	return nil
 }
 
 // Checks collects what is wrong with the arguments of one call.

@@ -10,6 +10,8 @@ import (
 // Runtime is a device as graphs, parameters and optimizers see it: a backend
 // with memory management. It is safe for concurrent use.
 type Runtime interface {
+	// Err returns why the device cannot be used, if it is closed or was never opened.
+	Err() error
 	// Alloc returns memory of unspecified content.
 	Alloc(floats int) (Block, error)
 	// Free takes back a block, which queued work may still be using. Freeing the
