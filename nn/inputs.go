@@ -10,10 +10,19 @@ import (
 // checkVector returns an error unless x is a vector of a size, or is invalid, which
 // the first operation on it will report.
 func checkVector(what string, x graph.Expr, n int) error {
-	if s := x.Shape(); s.Rank() > 0 && (s.Dim(0) != n || s.Size() != n*s.Batch()) {
+	if surelyFits(x, n) {
+		return nil
+	}
+	if s := x.Shape(); s.Dim(0) != n || s.Size() != n*s.Batch() {
 		return fmt.Errorf("%w: %s has shape %v, not [%d]", graph.ErrShape, what, s, n)
 	}
 	return nil
+}
+
+// surelyFits is the quick part of checkVector: the id of a plain vector's shape is its size.
+func surelyFits(x graph.Expr, n int) bool {
+	id := graph.ShapeID(x)
+	return id == 0 || int(id) == n
 }
 
 func present(x graph.Expr) bool { return x.Graph() != nil }

@@ -83,7 +83,14 @@ func TestBadRecurrentCalls(t *testing.T) {
 		words string
 		call  func()
 	}{
-		{graph.ErrShape, "RNN.Step: ", func() { lstm.Step(lstm.Step(start, x()), ones(g, 5)) }},
+		{graph.ErrShape, "RNN.Step: bad shape: the input has shape [5], not [2]", func() { lstm.Step(lstm.Step(start, x()), ones(g, 5)) }},
+		{graph.ErrShape, "the input has shape [1], not [2]", func() { deep.Step(deep.Step(start, x()), ones(g, 1)) }},
+		{graph.ErrShape, "the input has shape [2 2], not [2]", func() { lstm.Step(lstm.Step(start, x()), ones(g, 2, 2)) }},
+		{graph.ErrShape, "the state has shape [1], not [3]", func() {
+			s := lstm.Step(start, x())
+			s.C = ones(g, 1)
+			lstm.Step(s, x())
+		}},
 		{graph.ErrShape, "the input has shape [2 2], not [2]", func() { lstm.Step(start, ones(g, 2, 2)) }},
 		{graph.ErrShape, "the state has shape [1], not [3]", func() { lstm.Step(nn.State{C: ones(g, 1)}, x()) }},
 		{graph.ErrShape, "the state has 1 layer(s), not 2", func() { deep.Step(lstm.Step(start, x()), x()) }},

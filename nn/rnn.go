@@ -55,11 +55,14 @@ func (r *RNN) Step(prev State, x graph.Expr) State {
 	if g == nil {
 		return failed(cmp.Or(prev.H.Graph(), prev.C.Graph()), errZeroInput)
 	}
-	next := State{run: prev.run}
-	if next.run == nil || next.run.of != r || (next.run.masks != nil) != r.drops(g) {
+	begins := prev.run == nil || prev.run.of != r || (prev.run.masks != nil) != r.drops(g)
+	if begins || !surelyFits(x, r.in) || !surelyFits(prev.H, r.hidden) || !surelyFits(prev.C, r.hidden) {
 		if err := r.check(&prev, x); err != nil {
 			return failed(g, err)
 		}
+	}
+	next := State{run: prev.run}
+	if begins {
 		next.run = r.begin(g, &prev, x)
 	}
 	for i, layer := range r.layers {
@@ -85,7 +88,7 @@ func (r *RNN) Step(prev State, x graph.Expr) State {
 
 func (r *RNN) drops(g *graph.Graph) bool { return r.inputDropout+r.stateDropout > 0 && g.Dropout() }
 
-// check returns an error unless a sequence can begin with a state and an input.
+// check returns an error unless a state and an input suit the network.
 func (r *RNN) check(start *State, x graph.Expr) error {
 	if len(r.layers) == 0 {
 		return cmp.Or(r.err, errUnmade)
