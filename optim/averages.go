@@ -13,7 +13,8 @@ import (
 // UseAverages puts the averages of the weights in their place, to evaluate or save
 // the model, or puts the very same weights back. It does not wait for the device,
 // and asking for what is already so does nothing. While the averages are in use,
-// Step fails; Close leaves them in use for good.
+// Step fails, and SetValues or a load replaces an average and not the weights that
+// will come back. Close leaves them in use for good.
 //
 // The optimizer needs [ExponentialAverage] or [CumulativeAverage]. A parameter that
 // is frozen, or that no step has seen, keeps its weights.

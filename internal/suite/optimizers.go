@@ -234,6 +234,14 @@ func frozenAverages(t *testing.T, s setting) {
 	afterSwap.SetFrozen(true)
 	must(t, opt.UseAverages(false))
 	exactly(t, "weights", weights(), 8, 2, 2, 8)
+
+	afterSwap.SetFrozen(false)
+	must(t, opt.UseAverages(true))
+	must(t, afterSwap.SetValues([]float32{5}))
+	must(t, opt.UseAverages(false))
+	exactly(t, "the weight, after its average was set", values(t, afterSwap), 2)
+	must(t, opt.UseAverages(true))
+	exactly(t, "the average that was set", values(t, afterSwap), 5)
 }
 
 func nothingWaits(t *testing.T, s setting) {
