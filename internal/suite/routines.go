@@ -109,13 +109,14 @@ func failedStep(t *testing.T, s, ref setting) {
 	run := func(s setting) (o outcome) {
 		g, lstm := s.graph(), nn.NewLSTM(s.params(), 2, 2)
 		err := g.Each(t.Context(), 2, func(g *graph.Graph, i int) error {
-			state := lstm.Step(lstm.Step(nn.State{}, vector(g, 1, 2)), g.Constant(graph.Dims(3-i), 1))
+			input := func(batch int) graph.Expr { return g.Constant(graph.Dims(2).Batched(batch), 1) }
+			state := lstm.Step(lstm.Step(nn.State{}, input(2)), input(3-i))
 			if g.Err() == nil {
 				o.add("output", values(t, state.H))
 			}
 			return nil
 		})
-		fails(t, err, graph.ErrShape, ": RNN.Step: MatMul: shapes [8 2] and [3]")
+		fails(t, err, graph.ErrShape, ": RNN.Step: Add: shapes [8]×3 and [8]×2 differ")
 		return o
 	}
 	run(s).compare(t, s, Tolerance, run(ref))
