@@ -33,7 +33,7 @@ cat >"$root/env.sh" <<'END'
 export OPAL_PREFIX=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 export PATH=$OPAL_PREFIX/bin:$PATH LD_LIBRARY_PATH=$OPAL_PREFIX/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 export OPAL_SYSCONFDIR=$OPAL_PREFIX OMPI_MCA_mca_base_component_path=$OPAL_PREFIX/lib/openmpi
-export PMIX_MCA_mca_base_component_path=$OPAL_PREFIX/lib/pmix HWLOC_PLUGINS_PATH=$OPAL_PREFIX/lib/hwloc
+export PMIX_PKGLIBDIR=$OPAL_PREFIX/lib/pmix HWLOC_PLUGINS_PATH=$OPAL_PREFIX/lib/hwloc
 export OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_btl_vader_single_copy_mechanism=none PMIX_MCA_gds=hash
 export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
