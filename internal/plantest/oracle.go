@@ -77,12 +77,16 @@ func view(data []float32, rows, cols int, transposed bool) matrix {
 
 // multiply judges the m by n product of a and b, whose inner extent is k.
 func (o *oracle) multiply(out plan.Addr, a, b matrix, m, n, k int) {
+	column := make([]sum, m)
 	for j := range n {
-		for i := range m {
-			var total sum
-			for l := range k {
-				total = total.plus(float64(a.data[i*a.down+l*a.across]) * float64(b.data[l*b.down+j*b.across]))
+		clear(column)
+		for l := range k {
+			factor, terms := float64(b.data[l*b.down+j*b.across]), a.data[l*a.across:]
+			for i, total := range column {
+				column[i] = total.plus(float64(terms[i*a.down]) * factor)
 			}
+		}
+		for i, total := range column {
 			o.store(out, i+j*m, total.estimate())
 		}
 	}

@@ -1,9 +1,11 @@
 package plantest
 
 import (
+	"bytes"
 	"math"
 	"math/rand/v2"
 	"testing"
+	"unsafe"
 
 	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/flat"
@@ -102,7 +104,7 @@ func (s *scene) check() {
 	s.t.Helper()
 	s.compare()
 	s.plan.Reset()
-	s.image, s.written, s.pool, s.phase = s.image[:0], nil, span{}, 0
+	s.image, s.written, s.pool, s.phase = s.image[:0], s.written[:0], span{}, 0
 }
 
 // compare tests the plan and leaves the scene as it is.
@@ -149,12 +151,19 @@ func (s *scene) run(b device.Backend, got []float32) []float32 {
 
 // firstDifference returns the first index at which bits differ, or -1.
 func firstDifference(a, b []float32) int {
+	if bytes.Equal(asBytes(a), asBytes(b[:len(a)])) { // the usual case, and many times faster
+		return -1
+	}
 	for i, v := range a {
 		if !sameBits(v, b[i]) {
 			return i
 		}
 	}
 	return -1
+}
+
+func asBytes(s []float32) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), 4*len(s))
 }
 
 func sameBits(a, b float32) bool { return math.Float32bits(a) == math.Float32bits(b) }

@@ -176,9 +176,12 @@ func (p program) record(t failer, c *chooser, o *outcome) (all, losses []graph.E
 	return all, losses
 }
 
+// tameOps are the groups of ops that keep their results to the size of their operands.
+var tameOps = slices.Concat(leafOps, elementwiseOps, arrangingOps)
+
 // grows reports whether an op's result is squashed before others use it. The
 // tolerance holds for values of ordinary size.
 func grows(name string) bool {
 	is := func(o op) bool { return o.name == name }
-	return name != "Slice/gates" && name != stepOp.name && !slices.ContainsFunc(slices.Concat(leafOps, elementwiseOps, arrangingOps), is)
+	return name != "Slice/gates" && name != stepOp.name && !slices.ContainsFunc(tameOps, is)
 }

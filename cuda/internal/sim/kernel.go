@@ -58,14 +58,15 @@ var primitives = map[table.Kind]plan.Kind{
 
 // runStep turns a step back into a plan for the CPU.
 func (m *Machine) runStep(s table.Step) {
-	var p plan.Plan
+	p := &m.step
+	p.Reset()
 	seqs := at[table.Seq](s.Seqs, int(s.Inputs+s.Outputs+s.Extents))
 	rows := rowsOf(s)
 	switch s.Kind {
 	case table.Gather, table.Sums:
-		addGather(&p, seqs, rows)
+		addGather(p, seqs, rows)
 	case table.Product:
-		addProduct(&p, s, seqs)
+		addProduct(p, s, seqs)
 	case table.ToHalf, table.ToBFloat, table.FromHalf:
 		for _, row := range rows {
 			convert(s, plan.Addr(word(seqs[0], row)), plan.Addr(word(seqs[1], row)), int(word(seqs[2], row)))
@@ -75,9 +76,9 @@ func (m *Machine) runStep(s table.Step) {
 		if !ok {
 			panic(fmt.Sprintf("sim: no plan primitive for kind %d", s.Kind))
 		}
-		var lists []plan.Seq
-		for _, seq := range seqs {
-			lists = append(lists, list(&p, seq, rows))
+		lists := make([]plan.Seq, len(seqs))
+		for i, seq := range seqs {
+			lists[i] = list(p, seq, rows)
 		}
 		step := plan.Step{Kind: kind, Func: s.Func, TransA: s.TransA, TransB: s.TransB, Rows: len(rows)}
 		if kind == plan.Map {
@@ -85,7 +86,7 @@ func (m *Machine) runStep(s table.Step) {
 		}
 		p.Add(step, lists[:s.Inputs], lists[s.Inputs:][:s.Outputs], lists[s.Inputs+s.Outputs:])
 	}
-	m.runPlan(&p)
+	m.runPlan(p)
 }
 
 func (m *Machine) runPlan(p *plan.Plan) {
@@ -95,7 +96,8 @@ func (m *Machine) runPlan(p *plan.Plan) {
 }
 
 // rowsOf returns the rows of a step that have units.
-func rowsOf(s table.Step) (rows []int) {
+func rowsOf(s table.Step) []int {
+	rows := make([]int, 0, s.Rows)
 	for row := range int(s.Rows) {
 		end := s.Units
 		if row+1 < int(s.Rows) {

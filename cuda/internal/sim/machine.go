@@ -14,6 +14,7 @@ import (
 	"github.com/shoal-ml/shoal/cuda/internal/driver"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/internal/elem"
+	"github.com/shoal-ml/shoal/internal/plan"
 )
 
 // Machine implements driver.Driver for some cards of one model.
@@ -27,6 +28,7 @@ type Machine struct {
 	programs map[string]*elem.Program // by their encoding
 	cliques  map[string]*clique       // by their id
 	arrivals sync.Cond                // of ranks at a call to NCCL
+	step     plan.Plan                // what the CPU runs for one step of a launch
 	misuses  []error
 	failIn   int // calls until one fails, or 0
 	failure  *driver.Error

@@ -1,8 +1,8 @@
 package sim
 
 import (
-	"bytes"
 	"errors"
+	"hash/maphash"
 	"math"
 	"slices"
 
@@ -49,9 +49,10 @@ func (c *context) transfer(call string, s driver.Stream, addr plan.Addr, host []
 
 // watch returns a check that a pinned buffer still holds what it does now.
 func (c *context) watch(host []byte) (check func()) {
-	queued := slices.Clone(host)
+	seed := maphash.MakeSeed()
+	queued := maphash.Bytes(seed, host)
 	return func() {
-		if !bytes.Equal(host, queued) {
+		if maphash.Bytes(seed, host) != queued {
 			_ = c.misuse("a pinned buffer was rewritten in flight")
 		}
 	}
@@ -69,7 +70,9 @@ func (c *context) Upload(s driver.Stream, to plan.Addr, from []byte) error {
 
 func (c *context) Download(s driver.Stream, to []byte, from plan.Addr) error {
 	return c.transfer("cuMemcpyDtoHAsync", s, from, to, func() func() {
-		copy(to, bytes.Repeat([]byte{inFlight}, len(to)))
+		for n := copy(to, []byte{inFlight}); n < len(to); {
+			n += copy(to[n:], to[:n])
+		}
 		check := c.watch(to)
 		return func() {
 			check()
