@@ -4,7 +4,6 @@
 package suite
 
 import (
-	"runtime/debug"
 	"testing"
 
 	"github.com/shoal-ml/shoal/batcher"
@@ -51,7 +50,11 @@ func Recording(t *testing.T, open Opener) {
 
 // CollectRarely is for TestMain. The suite makes many graphs and keeps few, so that by
 // default the garbage collector would run every few milliseconds.
-func CollectRarely() { debug.SetGCPercent(400) }
+func CollectRarely() { ballast = make([]byte, 128<<20) }
+
+// ballast adds a fixed amount to the heap's growth between collections, and is never touched.
+// A higher GOGC would also multiply the largest tests' heaps, and their page faults.
+var ballast []byte //nolint:unused // the collector counts it
 
 // part is a group of tests. The devices that it opens are closed for it.
 type part struct {
