@@ -96,9 +96,11 @@ func unbatched(t testing.TB) setting {
 
 func (s setting) String() string { return s.strategy.String() + " without [" + s.off.String() + "]" }
 
+// graph returns a graph that draws as every other does, unless the options have a seed.
 func (s setting) graph(options ...graph.Option) *graph.Graph {
-	return graph.New(s.dev, append(options,
-		graph.Autobatch(s.strategy), graph.Planning(planning.Config{Off: s.off, Verify: true}))...)
+	return graph.New(s.dev, append([]graph.Option{
+		graph.Seed(0), graph.Autobatch(s.strategy), graph.Planning(planning.Config{Off: s.off, Verify: true}),
+	}, options...)...)
 }
 
 func (s setting) params() *graph.Params { return graph.NewParams(s.dev, graph.Seed(1)) }
