@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/shoal-ml/shoal/internal/plan"
-	"github.com/shoal-ml/shoal/internal/planning"
 	"github.com/shoal-ml/shoal/internal/tape"
+	"github.com/shoal-ml/shoal/internal/weights"
 )
 
 // version tells which units saw the latest values of a parameter.
@@ -40,7 +40,7 @@ func (d *dag) changedSince(slot int, u int32) bool {
 // checkVersion is changedSince as an error.
 func (d *dag) checkVersion(slot int, u int32) error {
 	if d.changedSince(slot, u) {
-		return fmt.Errorf("%q: %w", d.tape.Params[slot].Name, planning.ErrWeightsChanged)
+		return fmt.Errorf("%q: %w", d.tape.Params[slot].Name, weights.ErrChanged)
 	}
 	return nil
 }

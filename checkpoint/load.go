@@ -166,6 +166,7 @@ func (l *loader) apply() error {
 		staged = append(staged, s)
 	}
 	for _, f := range l.fills {
+		f.to.Preserve()
 		err := l.upload(f.to.Weight.Addr, f.to, f.values())
 		f.to.Changed()
 		f.to.ZeroGrad()

@@ -38,6 +38,9 @@ func (g *Graph) Backward(loss Expr) error {
 	if err := g.spoil(g.flush([]int32{loss.id}, 0, nil)); err != nil {
 		return err
 	}
+	if err := g.checkCurrent(loss.id); err != nil {
+		return err
+	}
 	locks.Gradients.Lock()
 	defer locks.Gradients.Unlock()
 	if err := g.runBackward(g.planner, loss); err != nil {

@@ -83,8 +83,7 @@ func (g *Graph) routineFor(code *tape.Routine, shapes [tape.MaxOperands]tape.Sha
 
 // isOutdated reports whether Param would no longer return a node.
 func (g *Graph) isOutdated(param int32) bool {
-	slot := &g.tape.Params[g.tape.Nodes[param].Attr]
-	return slot.Node != param || slot.Changes != slot.Param.Changes.Load()
+	return g.tape.Params[g.tape.Nodes[param].Attr].ChangedAfter(param)
 }
 
 // define records a routine's definition. If that fails, it leaves only new Param nodes.

@@ -71,6 +71,7 @@ func (g *Graph) Revert() error {
 		g.request.truncate(state.tape)
 	}
 	g.history.truncate(state.flushes)
+	g.outdated.truncate(state.tape.Nodes)
 	g.forgetRoutines()
 	g.spared, g.err, g.broken = state.spared, state.err, nil
 	return nil

@@ -148,7 +148,7 @@ func (c *cohort) fetch() error {
 	}
 	c.got = flat.Resized(c.got, size)
 	c.g.history.inEach = true
-	err := c.g.read(c.wants, c.got)
+	err := c.g.await(c.wants, c.got)
 	c.g.history.inEach = false
 	c.outer = c.g.scope
 	rest := c.got

@@ -6,7 +6,7 @@ import (
 
 	"github.com/shoal-ml/shoal/internal/args"
 	"github.com/shoal-ml/shoal/internal/blame"
-	"github.com/shoal-ml/shoal/internal/planning"
+	"github.com/shoal-ml/shoal/internal/weights"
 )
 
 // Errors that failures wrap, for errors.Is. Packages nn, optim, checkpoint and dist use them
@@ -37,9 +37,10 @@ var (
 	ErrPanic = errors.New("panic")
 	// ErrBusy means that a Server's queue is full.
 	ErrBusy = errors.New("busy")
-	// ErrWeightsChanged means that a gradient would reach, or pass through, weights that an
-	// optimizer or SetValues has changed since the forward pass. Other weights may change.
-	ErrWeightsChanged = planning.ErrWeightsChanged
+	// ErrWeightsChanged means that a value or a gradient needs weights that a step, a load
+	// or SetValues has replaced since the expression was recorded. Other weights may change,
+	// and other expressions of the graph stay usable.
+	ErrWeightsChanged = weights.ErrChanged
 )
 
 // failure is an error with its own words that errors.Is sees as a sentinel.

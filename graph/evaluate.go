@@ -16,6 +16,14 @@ func (g *Graph) Forward() error { return g.read(nil, nil) }
 
 // read computes all pending nodes, and downloads some nodes end to end.
 func (g *Graph) read(ids []int32, into []float32) error {
+	if err := g.await(ids, into); err != nil {
+		return err
+	}
+	return g.checkCurrent(ids...)
+}
+
+// await is read for nodes that may be outdated.
+func (g *Graph) await(ids []int32, into []float32) error {
 	if err := g.canRun(); err != nil {
 		return err
 	}
@@ -26,7 +34,7 @@ func (g *Graph) read(ids []int32, into []float32) error {
 	if g.request != nil {
 		return g.spoil(g.request.read(ids, into))
 	}
-	return g.spoil(g.fetch(ids, len(ids), into))
+	return g.spoil(g.fetch(ids, into))
 }
 
 // spoil makes the error of a flush stick: the planner has placed values that will
@@ -39,9 +47,9 @@ func (g *Graph) spoil(err error) error {
 	return g.err
 }
 
-// fetch flushes, and waits for the values of the first n targets if there are any.
-func (g *Graph) fetch(targets []int32, n int, into []float32) error {
-	weights := &g.rt.Locks().Weights
+// fetch flushes, and waits for the values of the targets if there are any.
+func (g *Graph) fetch(targets []int32, into []float32) error {
+	weights, n := &g.rt.Locks().Weights, len(targets)
 	weights.RLock()
 	err := g.flush(targets, n, into)
 	if err == nil && n == 1 {
@@ -55,7 +63,7 @@ func (g *Graph) fetch(targets []int32, n int, into []float32) error {
 }
 
 // canRun returns the graph's error, or refuses to compute inside an Op's gradient,
-// where the caller of Backward holds the locks.
+// where a plan is half made.
 func (g *Graph) canRun() error {
 	switch {
 	case g.rt == nil:
@@ -71,6 +79,7 @@ func (g *Graph) canRun() error {
 // those. The caller holds the weights' read lock.
 func (g *Graph) flush(targets []int32, n int, into []float32) error {
 	g.forgetRoutines()
+	g.markOutdated(targets)
 	g.targets = append(g.targets[:0], targets...)
 	return g.run(g.planner, func(p *plan.Plan) error {
 		if err := g.planner.Forward(p, g.targets...); err != nil {

@@ -41,6 +41,7 @@ type Graph struct {
 	checking      bool     // a Debug graph is checking a node
 	sites         []string // by node, if they are recorded: the user's line and call
 	history       history
+	outdated      outdated
 	nodeGradients nodeGradients
 	shared        map[sharedKey]Expr
 	ids           []int32 // the operands of the operation being recorded
@@ -90,6 +91,7 @@ func (g *Graph) clear() {
 	g.forgetRoutines()
 	g.habit.reset()
 	g.history.truncate(0)
+	g.outdated.truncate(0)
 	g.checkpoints.forget()
 	g.customs.truncate(0)
 	g.nodeGradients.forget()

@@ -80,22 +80,21 @@ func (g *Graph) Constant(s Shape, v float32) Expr {
 // Param returns a parameter, or a whole table, as an expression. Calling it again
 // is cheap and gives the same expression, so call it wherever it is needed.
 //
-// After an optimizer's step, call Param again: an older expression may have kept the
-// old weights. On the left of MatMul none is kept, and a product always uses the
-// weights as they are when it is computed.
+// An expression has the weights of its recording. If they change before it is computed,
+// reading it fails with [ErrWeightsChanged]. So after an optimizer's step, call Param again.
 func (g *Graph) Param(p *Param) Expr {
 	slot := g.knownSlot(p) // slotOf is too large to be inlined
-	if slot < 0 {
-		if slot = g.addSlot(p); slot < 0 {
+	if slot < 0 || g.tape.Params[slot].IsStale() {
+		if slot = g.slotOf(p); slot < 0 {
 			return g.invalid()
 		}
 	}
-	s, changes := &g.tape.Params[slot], p.p.Changes.Load()
-	if s.Node >= 0 && s.Changes == changes {
+	s := &g.tape.Params[slot]
+	if s.Node >= 0 {
 		return g.expr(s.Node)
 	}
 	x := g.addShaped(tape.Param, 0, uint32(slot), p.p.Shape, noArg, noArg)
-	s.Node, s.Changes = x.id, changes
+	s.Node = x.id
 	return x
 }
 

@@ -22,7 +22,6 @@ type merger struct {
 	// The request being copied.
 	r           *request
 	attrs, data int     // what to add to a position in its tape's
-	slots       []int32 // by its slot
 	old         []int32 // the older nodes, of all requests in turn, that were needed
 	oldEnds     []int
 	revived     []int32 // those, on the merged tape, that had no value
@@ -52,16 +51,9 @@ func (m *merger) flush(batch []*request) error {
 	if err := m.moveOut(batch); err != nil {
 		return err
 	}
-	size := 0
-	m.targets, m.old, m.oldEnds, m.revived = m.targets[:0], m.old[:0], m.oldEnds[:0], m.revived[:0]
-	for _, r := range batch {
-		m.merge(r)
-		size += len(r.into)
-	}
-	m.got = flat.Resized(m.got, size)
-	err := m.g.err
-	if err == nil {
-		err = m.g.fetch(append(m.targets, m.revived...), len(m.targets), m.got)
+	err := m.start(batch)
+	if err == nil && len(m.targets) > 0 {
+		err = m.g.rt.Wait()
 	}
 	var lent *loan
 	if err == nil {
@@ -86,6 +78,23 @@ func (m *merger) flush(batch []*request) error {
 	return err
 }
 
+// start merges the requests and hands their work to the device, while no weight can change.
+func (m *merger) start(batch []*request) error {
+	weights := &m.g.rt.Locks().Weights
+	weights.RLock()
+	defer weights.RUnlock()
+	size := 0
+	m.targets, m.old, m.oldEnds, m.revived = m.targets[:0], m.old[:0], m.oldEnds[:0], m.revived[:0]
+	for _, r := range batch {
+		m.merge(r)
+		size += len(r.into)
+	}
+	if m.got = flat.Resized(m.got, size); m.g.err != nil {
+		return m.g.err
+	}
+	return m.g.flush(append(m.targets, m.revived...), len(m.targets), m.got)
+}
+
 // moveOut ends the loans of requests that have come back for another flush.
 func (m *merger) moveOut(batch []*request) (err error) {
 	moved := 0
@@ -108,10 +117,6 @@ func (m *merger) merge(r *request) {
 	from, to := &r.g.tape, &m.g.tape
 	m.r, m.attrs, m.data = r, len(to.Attrs)-r.flushed.Attrs, len(to.Data)-r.flushed.Data
 	to.Attrs, to.Data = append(to.Attrs, from.Attrs[r.flushed.Attrs:]...), append(to.Data, from.Data[r.flushed.Data:]...)
-	m.slots = m.slots[:0]
-	for _, slot := range from.Params {
-		m.slots = append(m.slots, int32(m.g.slotOf(&Param{p: slot.Param})))
-	}
 	r.merged = flat.Zeroed(r.merged[:min(len(r.merged), len(from.Nodes))], len(from.Nodes))
 	m.copyRoutineParams()
 	for id := r.flushed.Nodes; id < len(from.Nodes) && m.g.err == nil; id++ {
@@ -167,9 +172,9 @@ func (m *merger) copy(n *tape.Node) int32 {
 	from, g, attr := &m.r.g.tape, m.g, n.Attr
 	switch {
 	case n.Op == tape.Param:
-		return g.Param(&Param{p: from.Params[attr].Param}).id
+		return g.Param(m.r.param(attr)).id
 	case transposesParam(from, n):
-		return g.Param(&Param{p: from.Params[from.Nodes[n.Args[0]].Attr].Param}).Transpose().id
+		return g.Param(m.r.param(from.Nodes[n.Args[0]].Attr)).Transpose().id
 	case n.Op.Variadic():
 		args := from.ArgsOf(n)
 		for _, a := range args {
@@ -184,12 +189,12 @@ func (m *merger) copy(n *tape.Node) int32 {
 		}
 		return g.addVariadic(n.Op, attr, m.shapeOf(n)).id
 	case n.Op == tape.Product:
-		attr = uint32(m.slots[attr])
+		attr = uint32(g.slotOf(m.r.param(attr)))
 	case n.Op == tape.Input:
 		attr += uint32(m.data)
 	case n.Op.HasAttrs():
 		if attr += uint32(m.attrs); n.Op == tape.Lookup {
-			g.tape.Attrs[attr] = uint64(m.slots[from.SlotOf(n)])
+			g.tape.Attrs[attr] = uint64(g.slotOf(m.r.param(uint32(from.SlotOf(n)))))
 		}
 	}
 	return g.add(n.Op, n.Fn, attr, m.shapeOf(n), m.idOf(n.Args[0]), m.idOf(n.Args[1])).id

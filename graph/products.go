@@ -13,7 +13,7 @@ func (x Expr) MatMul(y Expr) Expr {
 		return reject(x, y)
 	}
 	if a.Op == tape.Param {
-		if w := g.tape.Params[a.Attr].Param; int(b.Shape) == w.Weight.Cols && w.Shape.Rank() <= 2 {
+		if w := &g.tape.Params[a.Attr]; w.Node == x.id && int(b.Shape) == w.Weight.Cols && w.Shape.Rank() <= 2 {
 			return y.deriveVector(tape.Product, a.Attr, w.Weight.Rows)
 		}
 	}
@@ -30,10 +30,10 @@ func (x Expr) matMul(y Expr) Expr {
 		return g.invalid()
 	}
 	result := right.With(0, left.Dim(0)).Batched(batch)
-	if a := x.node(); a.Op == tape.Param {
-		return y.derive(tape.Product, 0, a.Attr, result)
+	if x.isLatestParam() {
+		return y.derive(tape.Product, 0, x.node().Attr, result)
 	}
-	if y.node().Op == tape.Param { // on the left, its uses share one gradient
+	if y.isLatestParam() { // on the left, its uses share one gradient
 		return y.Transpose().MatMul(x.Transpose()).Transpose().reshape(result)
 	}
 	m, k, n, pairs := left.Dim(0), left.Dim(1), right.Dim(1), left.Batch()
@@ -43,6 +43,12 @@ func (x Expr) matMul(y Expr) Expr {
 		return y
 	}
 	return g.addShaped(tape.MatMul, 0, g.tape.AddAttrs(m, n, k, pairs), result, x.id, y.id)
+}
+
+// isLatestParam reports whether a product may read a parameter in place of x.
+func (x Expr) isLatestParam() bool {
+	n := x.node()
+	return n.Op == tape.Param && x.g.tape.Params[n.Attr].Node == x.id
 }
 
 // Affine returns b + W₁·x₁ + W₂·x₂ + ..., given W₁, x₁, W₂, x₂ and so on. A vector

@@ -2,12 +2,14 @@ package graph
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/flat"
 	"github.com/shoal-ml/shoal/internal/plan"
 	"github.com/shoal-ml/shoal/internal/tape"
+	"github.com/shoal-ml/shoal/internal/weights"
 )
 
 // request is the link between a Server and one of its graphs, which records but never
@@ -22,6 +24,9 @@ type request struct {
 	targets []int32
 	into    []float32
 	work    work
+
+	snapshots []*weights.Snapshot // by slot: the weights that it stands for
+	held      []*weights.Snapshot // those, once each; a store's first is from the request's first use of it
 
 	flushed tape.Length
 	addrs   []plan.Addr // by flushed node: where its value is, or 0 if it has none
@@ -42,6 +47,30 @@ type loan struct {
 
 func newRequest(s *Server, g *Graph) *request {
 	return &request{server: s, g: g, served: make(chan error, 1)}
+}
+
+// hold gives the latest slot its weights.
+func (r *request) hold(p *weights.Param) {
+	at := slices.IndexFunc(r.held, func(s *weights.Snapshot) bool { return s.Store == p.Store && !s.Predates(p) })
+	if at < 0 {
+		at, r.held = len(r.held), append(r.held, p.Store.Snapshot())
+	}
+	r.snapshots = append(r.snapshots, r.held[at])
+}
+
+func (r *request) releaseWeights() {
+	for _, s := range r.held {
+		s.Release()
+	}
+	clear(r.held)
+	clear(r.snapshots)
+	r.held, r.snapshots = r.held[:0], r.snapshots[:0]
+}
+
+// param returns a parameter with the values of a slot. The caller holds the weights' read lock.
+func (r *request) param(slot uint32) *Param {
+	p, err := r.snapshots[slot].Of(r.g.tape.Params[slot].Param)
+	return &Param{p, err}
 }
 
 // read has the server compute the pending nodes and download some targets.

@@ -12,12 +12,22 @@ type storeSlots struct {
 	slots []int32 // by parameter: its slot plus 1, or 0
 }
 
-// slotOf returns the parameter's slot on the tape, or fails the graph and returns -1.
+// slotOf returns the slot through which the next node reads a parameter, or fails the
+// graph and returns -1.
 func (g *Graph) slotOf(p *Param) int {
-	if slot := g.knownSlot(p); slot >= 0 {
+	slot := g.knownSlot(p)
+	switch {
+	case slot < 0:
+		return g.addSlot(p)
+	case !g.tape.Params[slot].IsStale():
 		return slot
 	}
-	return g.addSlot(p)
+	changes := p.p.Changes.Load()
+	if g.request != nil && g.request.snapshots[slot].Predates(p.p) {
+		return g.addSlot(p)
+	}
+	g.tape.Params[slot] = tape.Slot{Param: p.p, Changes: changes, Since: int32(len(g.tape.Nodes)), Node: -1}
+	return slot
 }
 
 // knownSlot returns -1 if the parameter has no slot yet. It is small enough to be inlined.
@@ -46,8 +56,11 @@ func (g *Graph) addSlot(p *Param) int {
 	}
 	s := g.slotsOf(w.Store)
 	s.slots = flat.Extended(s.slots, max(len(s.slots), w.Index+1), 0)
-	g.tape.Params = append(g.tape.Params, tape.Slot{Param: w, Node: -1})
+	g.tape.Params = append(g.tape.Params, tape.Slot{Param: w, Changes: w.Changes.Load(), Node: -1})
 	s.slots[w.Index] = int32(len(g.tape.Params))
+	if g.request != nil {
+		g.request.hold(w)
+	}
 	return len(g.tape.Params) - 1
 }
 
@@ -67,5 +80,7 @@ func (g *Graph) forgetParams() {
 	for i, s := range g.stores {
 		g.stores[i] = storeSlots{slots: s.slots[:0]}
 	}
-	g.stores = g.stores[:0]
+	if g.stores = g.stores[:0]; g.request != nil {
+		g.request.releaseWeights()
+	}
 }

@@ -50,6 +50,7 @@ func (u *updater) swap(params []*weights.Param, in bool) error {
 	u.rows.reset(2)
 	for i, s := range u.params {
 		if moves(i) {
+			params[i].Preserve()
 			u.listWithAverage(params[i], s)
 		}
 	}

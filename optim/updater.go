@@ -32,6 +32,11 @@ func (u *updater) run(params []*weights.Param, skipped []float32) (int64, error)
 		if err := u.allocate(params); err != nil {
 			return 0, err
 		}
+		for _, p := range params {
+			if u.isUpdated(p) || u.isSwept(p) {
+				p.Preserve()
+			}
+		}
 		u.writePlan(params)
 		if skipped != nil {
 			u.plan.Download(u.control.Plus(slotSkipped), skipped)

@@ -2,15 +2,9 @@
 package planning
 
 import (
-	"errors"
-
 	"github.com/shoal-ml/shoal/internal/account"
 	"github.com/shoal-ml/shoal/internal/plan"
 )
-
-// ErrWeightsChanged reports a gradient through weights that have changed since
-// the forward pass used them.
-var ErrWeightsChanged = errors.New("weights have changed since the forward pass")
 
 // Planner turns a tape into plans, and remembers where the values lie. The
 // caller holds the device's locks from making a plan until it has been run.

@@ -19,6 +19,11 @@ import (
 func changingWeights(t *testing.T, open Opener) {
 	dev := open(t)
 	runScenarios(t, dev, []scenario{
+		{"before a read", changeBeforeRead},
+		{"after a read", changeAfterRead},
+		{"behind a parameter that is kept", keptParam},
+		{"inside Each", changeInsideEach},
+		{"before Revert", changeAndRevert},
 		{"before backward", weightsChange},
 		{"within a sequence", changeWithinSequence},
 		{"of a critic, which steps before its actor", criticStepsFirst},

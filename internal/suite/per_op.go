@@ -12,6 +12,7 @@ import (
 
 	"github.com/shoal-ml/shoal/batcher"
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/device"
 )
 
 // formsPerOp is how many choices of shapes and attributes each op is tried with.
@@ -48,11 +49,11 @@ func checkGradient(t *testing.T, what string, s setting, record func(*graph.Grap
 		g, params := s.graph(), s.params()
 		defer params.Close()
 		defer g.Close()
-		loss := record(g, params) // nothing is computed yet
-		p := params.All()[param]
-		data := values(t, p)
-		data[element] += delta
-		must(t, p.SetValues(data))
+		loss := record(g, params)
+		// Recording makes the parameters. Nothing is computed yet, so a write that the graph
+		// does not learn of is as good as other initial values.
+		p, moved := graph.Collection(params).Params[param], values(t, params.All()[param])[element]+delta
+		must(t, device.Write(p.Store.Runtime, p.Weight.Addr.Plus(element), []float32{moved}))
 		return scalar(t, loss)
 	}
 	g, params := s.graph(), s.params()

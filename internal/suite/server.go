@@ -21,6 +21,9 @@ import (
 func serverBatches(t *testing.T, open Opener) {
 	t.Run("random programs", func(t *testing.T) { servedPrograms(t, open(t)) })
 	t.Run("weights are set meanwhile", func(t *testing.T) { servedWhileSetting(t, open(t)) })
+	t.Run("one version", func(t *testing.T) { servedAcrossChange(t, open(t)) })
+	t.Run("one version is freed", func(t *testing.T) { servedCopiesGo(t, open(t)) })
+	t.Run("one version has no room", func(t *testing.T) { servedWithoutRoom(t, open(t, exec.MemoryLimit(6<<20))) })
 	t.Run("neighbours", func(t *testing.T) { neighbours(t, open(t, exec.MemoryLimit(16<<20))) })
 	t.Run("memory", func(t *testing.T) { servedMemory(t, open(t)) })
 	t.Run("routines", func(t *testing.T) { servedRoutines(t, open(t)) })

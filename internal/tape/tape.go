@@ -57,8 +57,17 @@ func LevelOf(nodes []Node, op Op, a, b int32) (level uint16) {
 // Slot is a parameter that the tape uses.
 type Slot struct {
 	*weights.Param
-	Node    int32  // its latest Param node, or -1
-	Changes uint64 // the parameter's count when that node was made
+	Changes uint64 // the parameter's count at its latest use
+	Since   int32  // the length of the tape when that count was first seen
+	Node    int32  // its Param node since then, or -1
+}
+
+// IsStale reports whether the parameter has changed since its latest use.
+func (s *Slot) IsStale() bool { return s.Changes != s.Param.Changes.Load() }
+
+// ChangedAfter reports whether the parameter has changed since a node that uses it was recorded.
+func (s *Slot) ChangedAfter(node int32) bool {
+	return node < s.Since || s.IsStale()
 }
 
 // Tape is the record of a graph. The zero value is empty.
@@ -98,6 +107,19 @@ func (t *Tape) Capacity() int {
 func (t *Tape) Truncate(to Length) {
 	t.Nodes, t.Args, t.Attrs, t.Data = t.Nodes[:to.Nodes], t.Args[:to.Args], t.Attrs[:to.Attrs], t.Data[:to.Data]
 	t.Epoch++
+	for i := range t.Params {
+		t.Params[i].Since = min(t.Params[i].Since, int32(to.Nodes))
+	}
+}
+
+// WeightsChanged reports whether any parameter has changed since its first use.
+func (t *Tape) WeightsChanged() bool {
+	for i := range t.Params {
+		if t.Params[i].ChangedAfter(0) {
+			return true
+		}
+	}
+	return false
 }
 
 // Full reports whether the tape has reached a limit.

@@ -24,6 +24,7 @@ type Param struct {
 	Frozen bool
 	// Changes follows Weight.Version, and may be read with no lock.
 	Changes atomic.Uint64
+	lastSet atomic.Uint64 // the store's count of sets, as of its own latest
 
 	Grad      plan.Addr // 0 until NeedGrad
 	Touched   []int32   // in order of first touch
@@ -41,9 +42,11 @@ func (p *Param) Set(values []float32) error { return p.SetAt(0, values) }
 
 // SetAt replaces some values, from an offset on.
 func (p *Param) SetAt(offset int, values []float32) error {
+	p.Preserve()
 	if err := device.Write(p.Store.Runtime, p.Weight.Addr.Plus(offset), values); err != nil {
 		return err
 	}
+	p.noteSet()
 	p.Changed()
 	return nil
 }

@@ -7,12 +7,16 @@
 package weights
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/plan"
 	"github.com/shoal-ml/shoal/internal/shape"
 )
+
+// ErrChanged reports a need for values that a parameter no longer has.
+var ErrChanged = errors.New("the weights have changed since they were used")
 
 // Store owns the memory of a tree of collections.
 type Store struct {
@@ -21,9 +25,11 @@ type Store struct {
 	Root    *Collection
 	Failure error // the first failure to add a parameter
 
-	closed bool
-	memory *device.Holdings
-	names  map[string]int // how often each name was asked for
+	closed    bool
+	memory    *device.Holdings
+	names     map[string]int // how often each name was asked for
+	snapshots snapshots
+	sets      uint64 // how often a parameter was added or set by itself
 }
 
 // Collection is a named set of parameters, those of its descendants included.
@@ -120,12 +126,13 @@ func (c *Collection) Add(name string, s shape.Shape, table bool, generate func()
 	p.Width = s.Size() / p.Rows
 	values, err := generate()
 	if err == nil {
-		err = p.Set(values)
+		err = device.Write(store.Runtime, addr, values)
 	}
 	if err != nil {
 		store.Runtime.Free(store.memory.Pop())
 		return nil, err
 	}
+	p.noteSet()
 	p.Name = store.unique(c.Prefix+name, "")
 	for ; c != nil; c = c.parent {
 		c.Params = append(c.Params, p)
@@ -135,8 +142,10 @@ func (c *Collection) Add(name string, s shape.Shape, table bool, generate func()
 
 // StandIn returns a parameter that has the values of another store's, and a gradient of its own.
 func (s *Store) StandIn(p *Param) *Param {
-	return &Param{
+	standIn := &Param{
 		Store: s, Name: p.Name, Shape: p.Shape, Table: p.Table, Rows: p.Rows, Width: p.Width, Frozen: p.Frozen,
-		Weight: plan.Weight{Addr: p.Weight.Addr, Rows: p.Weight.Rows, Cols: p.Weight.Cols},
+		Weight: plan.Weight{Addr: p.Weight.Addr, Rows: p.Weight.Rows, Cols: p.Weight.Cols, Version: p.Weight.Version},
 	}
+	standIn.Changes.Store(p.Changes.Load())
+	return standIn
 }
