@@ -17,7 +17,7 @@ import (
 )
 
 // Open opens the GPU with the given number, counting from 0. Close the device to
-// release its memory; the garbage collector does not.
+// release its memory at once.
 func Open(ordinal int, options ...exec.Option) (*exec.Device, error) {
 	d, err := native.New()
 	if err != nil {

@@ -36,10 +36,7 @@ func NewCPU(options ...Option) *Device {
 	if err != nil {
 		return &Device{&runtime{err: fmt.Errorf("exec.NewCPU: %w", err)}}
 	}
-	d := Open(backend, cfg)
-	// The garbage collector sees neither the workers nor the mapped memory.
-	d.rt.cleanup = goruntime.AddCleanup(d.rt, func(b device.Backend) { _ = b.Close() }, backend)
-	return d
+	return Open(backend, cfg)
 }
 
 // Open makes a device of a backend. It is a door for package cuda: its
@@ -47,10 +44,13 @@ func NewCPU(options ...Option) *Device {
 func Open(backend device.Backend, cfg device.Config) *Device {
 	info := backend.Info()
 	cfg.Logger.Info("device opened", zap.String("device", info.Name))
-	return &Device{&runtime{
-		backend: backend, info: info, log: cfg.Logger, layouts: make(chan *layout, spareLayouts),
-		heap: newHeap(backend, cfg.MemoryLimit, cfg.Logger),
-	}}
+	rt := &runtime{backend: backend, info: info, layouts: make(chan *layout, spareLayouts)}
+	rt.log, rt.locks.Weights.Released = rt.held.hold(cfg.Logger), rt.held.release
+	rt.heap = newHeap(backend, cfg.MemoryLimit, rt.log)
+	// The garbage collector sees neither a backend's workers nor its memory. Closing waits
+	// for queued work, which a cleanup must not.
+	rt.cleanup = goruntime.AddCleanup(rt, func(b device.Backend) { go b.Close() }, backend)
+	return &Device{rt}
 }
 
 // Runtime returns the inside of a device, which fails every call if d is nil.

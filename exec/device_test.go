@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/shoal-ml/shoal/exec"
@@ -61,5 +62,25 @@ func TestUseAfterClose(t *testing.T) {
 		if !errors.Is(err, exec.ErrClosed) {
 			t.Errorf("got %v, want ErrClosed", err)
 		}
+	}
+}
+
+// A hook runs where the logger's writer does.
+func TestALoggerMayUseTheDevice(t *testing.T) {
+	var w *graph.Param
+	calls := 0
+	core, _ := observer.New(zap.DebugLevel)
+	dev := exec.NewCPU(exec.Logger(zap.New(core, zap.Hooks(func(zapcore.Entry) error {
+		if w != nil {
+			w.SetFrozen(false)
+			calls++
+		}
+		return nil
+	}))))
+	defer dev.Close()
+	g := graph.New(dev)
+	w = graph.NewParams(dev).Add("w", graph.Dims(1), graph.Constant(1))
+	if err := errors.Join(g.Backward(g.Param(w).Square()), w.SetValues([]float32{2})); err != nil || calls < 3 {
+		t.Errorf("got %v after %d entries", err, calls)
 	}
 }

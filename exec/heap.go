@@ -132,6 +132,14 @@ func (h *heap) grow(bytes int64) (device.Block, error) {
 	return device.Block{Addr: addr, Bytes: size, Chunk: addr}, nil
 }
 
+// shrink makes room for the backend's own allocations.
+func (h *heap) shrink() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	_, err := h.releaseIdle()
+	return err
+}
+
 // releaseIdle gives wholly free chunks back to the backend and returns their size.
 func (h *heap) releaseIdle() (int64, error) {
 	var released int64

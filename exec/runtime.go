@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"errors"
 	"fmt"
 	goruntime "runtime"
 	"sync"
@@ -18,7 +19,9 @@ type runtime struct {
 	backend device.Backend
 	info    device.Info
 	log     *zap.Logger
+	held    heldLog
 	heap    *heap
+	owners  owners
 	locks   device.Locks
 	layouts chan *layout // those not in use; a sync.Pool would drop them at each collection
 	cleanup goruntime.Cleanup
@@ -40,7 +43,13 @@ func (rt *runtime) enter() error {
 	return err
 }
 
-func (rt *runtime) leave() { rt.life.RUnlock() }
+func (rt *runtime) leave() {
+	rt.life.RUnlock()
+	// Releasing the lock writes the log. If it is taken, whoever has it will.
+	if weights := &rt.locks.Weights; rt.held.waiting.Load() && weights.TryLock() {
+		weights.Unlock()
+	}
+}
 
 func (rt *runtime) close() error {
 	rt.life.Lock()
@@ -76,7 +85,7 @@ func (rt *runtime) Alloc(floats int) (device.Block, error) {
 		return device.Block{}, err
 	}
 	defer rt.leave()
-	return rt.heap.alloc(aligned(floats))
+	return rt.alloc(aligned(floats))
 }
 
 func (rt *runtime) Free(b device.Block) {
@@ -99,7 +108,13 @@ func (rt *runtime) Run(p *plan.Plan) (device.Receipt, error) {
 	planning := time.Since(start)
 	// Later plans run after this one, so its scratch is free once it is queued.
 	defer rt.heap.free(scratch)
-	if err := rt.backend.Run(p); err != nil {
+	if err = rt.backend.Run(p); errors.Is(err, ErrOutOfMemory) { // for a GPU's own tables
+		rt.collect(0)
+		if err = rt.heap.shrink(); err == nil {
+			err = rt.backend.Run(p)
+		}
+	}
+	if err != nil {
 		rt.heap.free(kept)
 		return device.Receipt{}, err
 	}
@@ -123,10 +138,10 @@ func (rt *runtime) bind(p *plan.Plan) (kept, scratch device.Block, err error) {
 	defer rt.returnLayout(l)
 	l.assignPhases(p, rt.info.Phased && !p.Serial)
 	keptBytes, scratchBytes := l.assignOffsets(p)
-	if kept, err = rt.heap.alloc(keptBytes); err != nil {
+	if kept, err = rt.alloc(keptBytes); err != nil {
 		return kept, scratch, err
 	}
-	if scratch, err = rt.heap.alloc(scratchBytes); err != nil {
+	if scratch, err = rt.alloc(scratchBytes); err != nil {
 		rt.heap.free(kept)
 		return device.Block{}, scratch, err
 	}

@@ -26,6 +26,7 @@ func (d *Device) Stats() Stats {
 		return Stats{}
 	}
 	defer rt.leave()
+	rt.sweep()
 	counters := rt.backend.Counters()
 	s := Stats{
 		Plans: rt.plans.Load(), Steps: rt.steps.Load(), Waits: rt.waits.Load(),

@@ -1,23 +1,38 @@
 package device
 
 import (
-	"runtime"
+	"sync"
+	"weak"
 
 	"github.com/shoal-ml/shoal/internal/plan"
 )
 
 // Holdings is the device memory of one owner, such as a graph.
 type Holdings struct {
-	rt     Runtime
-	blocks []Block
+	rt        Runtime
+	isDropped func() bool
+	mu        sync.Mutex // orders the owner's calls before Reclaim
+	blocks    []Block
 }
 
 // NewHoldings returns empty holdings. They go back to the device's heap if the
 // owner is garbage collected without having released them.
 func NewHoldings[T any](owner *T, rt Runtime) *Holdings {
-	h := &Holdings{rt: rt}
-	runtime.AddCleanup(owner, (*Holdings).Release, h)
+	ref := weak.Make(owner)
+	h := &Holdings{rt: rt, isDropped: func() bool { return ref.Value() == nil }}
+	rt.Track(h)
 	return h
+}
+
+// Reclaim reports whether the owner has been collected, and if so hands all blocks to free.
+func (h *Holdings) Reclaim(free func(Block)) bool {
+	if !h.isDropped() {
+		return false
+	}
+	for _, b := range h.take(0) {
+		free(b)
+	}
+	return true
 }
 
 // Alloc adds memory of unspecified content.
@@ -30,6 +45,8 @@ func (h *Holdings) Alloc(floats int) (plan.Addr, error) {
 // Keep adds a block.
 func (h *Holdings) Keep(b Block) {
 	if b.Bytes > 0 {
+		h.mu.Lock()
+		defer h.mu.Unlock()
 		h.blocks = append(h.blocks, b)
 	}
 }
@@ -37,7 +54,7 @@ func (h *Holdings) Keep(b Block) {
 // Pop hands the latest block over to the caller. With none, it returns the zero Block.
 func (h *Holdings) Pop() (b Block) {
 	if last := len(h.blocks) - 1; last >= 0 {
-		b, h.blocks = h.blocks[last], h.blocks[:last]
+		b = h.take(last)[0]
 	}
 	return b
 }
@@ -47,10 +64,17 @@ func (h *Holdings) Len() int { return len(h.blocks) }
 
 // Truncate frees all but the first n blocks.
 func (h *Holdings) Truncate(n int) {
-	for _, b := range h.blocks[n:] {
+	for _, b := range h.take(n) {
 		h.rt.Free(b)
 	}
-	h.blocks = h.blocks[:n]
+}
+
+// take removes all but the first n blocks. The result lasts until the next Keep.
+func (h *Holdings) take(n int) (rest []Block) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.blocks, rest = h.blocks[:n], h.blocks[n:]
+	return rest
 }
 
 // Release frees all blocks.

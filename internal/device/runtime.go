@@ -1,7 +1,6 @@
 package device
 
 import (
-	"sync"
 	"time"
 
 	"github.com/shoal-ml/shoal/internal/plan"
@@ -17,6 +16,9 @@ type Runtime interface {
 	// Free takes back a block, which queued work may still be using. Freeing the
 	// zero Block does nothing.
 	Free(Block)
+	// Track has the device free some holdings once their owner is unreachable.
+	Track(*Holdings)
+
 	// Run gives a plan's buffers memory, binds it and hands it to the backend.
 	// If it fails for want of memory, it has done nothing.
 	Run(p *plan.Plan) (Receipt, error)
@@ -48,15 +50,6 @@ type Receipt struct {
 	Kept     Block         // holds the plan's kept buffers; the caller frees it
 	Ticket   int64         // for Runtime.Settled
 	Planning time.Duration // spent before the backend got the plan
-}
-
-// Locks make updates atomic with respect to flushes. There is one pair for a
-// device, so a graph that uses several collections has no lock order to keep.
-type Locks struct {
-	// Weights is read-locked to use parameters and locked to change them.
-	Weights sync.RWMutex
-	// Gradients serialises backward passes, which hold it inside a read lock.
-	Gradients sync.Mutex
 }
 
 // Read copies from the device once all earlier plans are done.

@@ -1,0 +1,38 @@
+package device
+
+import "sync"
+
+// Locks make updates atomic with respect to flushes. There is one pair for a
+// device, so a graph that uses several collections has no lock order to keep.
+// No code of the user's runs under them.
+type Locks struct {
+	// Weights is read-locked to use parameters and locked to change them.
+	Weights WeightsLock
+	// Gradients serialises backward passes, which hold it inside a read lock.
+	Gradients sync.Mutex
+}
+
+// WeightsLock is the outermost lock of a device.
+type WeightsLock struct {
+	sync.RWMutex
+	// Released, if set, does the work that was put off while the lock was held.
+	Released func()
+}
+
+// Unlock releases the lock.
+func (l *WeightsLock) Unlock() {
+	l.RWMutex.Unlock()
+	l.released()
+}
+
+// RUnlock releases a read lock.
+func (l *WeightsLock) RUnlock() {
+	l.RWMutex.RUnlock()
+	l.released()
+}
+
+func (l *WeightsLock) released() {
+	if l.Released != nil {
+		l.Released()
+	}
+}
