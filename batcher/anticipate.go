@@ -1,11 +1,8 @@
 package batcher
 
 import (
-	"slices"
-
 	"github.com/shoal-ml/shoal/internal/plan"
 	"github.com/shoal-ml/shoal/internal/planning"
-	"github.com/shoal-ml/shoal/internal/tape"
 )
 
 // anticipation is a backward plan made ahead of the call that asks for it. It lacks
@@ -18,8 +15,7 @@ type anticipation struct {
 }
 
 func (p *planner) Anticipate(loss int32) {
-	usersCode := slices.ContainsFunc(p.signatures, func(s signature) bool { return s.op == tape.Custom })
-	if usersCode || !p.runs(planning.Anticipate|planning.DeferWeights) {
+	if p.callsUser() || !p.runs(planning.Anticipate|planning.DeferWeights) {
 		return
 	}
 	a := &p.anticipation

@@ -19,7 +19,7 @@ func readLattices(t *testing.T, strategy batcher.Strategy) (results []float32, s
 	dev := exec.NewCPU()
 	defer dev.Close()
 	g := graph.New(dev, graph.Autobatch(strategy), graph.Planning(planning.Config{Verify: true}))
-	params := graph.NewParams(dev)
+	params := graph.NewParams(dev, graph.Seed(0))
 	letters := params.AddTable("letters", 8, graph.Dims(size), graph.Glorot())
 	step, word := nn.NewLinear(params, 2*size, size), nn.NewLinear(params, 2*size, size)
 	gate, out := nn.NewLinear(params, size, size), nn.NewLinear(params, size, 2)

@@ -1,11 +1,21 @@
 package batcher
 
-import "github.com/shoal-ml/shoal/internal/plan"
+import (
+	"slices"
+
+	"github.com/shoal-ml/shoal/internal/plan"
+	"github.com/shoal-ml/shoal/internal/tape"
+)
 
 // customs is the working memory for a batch of tape.Custom.
 type customs struct {
 	customNodes []int32
 	customAddrs []plan.Addr
+}
+
+// callsUser reports whether a backward pass may run the user's code.
+func (d *dag) callsUser() bool {
+	return slices.ContainsFunc(d.signatures, func(s signature) bool { return s.op == tape.Custom })
 }
 
 func (l *lowerer) custom(batch []int32) {

@@ -2,7 +2,6 @@ package batcher
 
 import (
 	"github.com/shoal-ml/shoal/internal/plan"
-	"github.com/shoal-ml/shoal/internal/planning"
 )
 
 // One Product step multiplies by a weight for any number of batches, whether their
@@ -91,7 +90,7 @@ func (l *lowerer) multiplyBack(slot int32) {
 			[]plan.Seq{l.plan.List(o.grads[len(o.grads)-rows:])}, []plan.Seq{plan.Spaced(first, w.Cols, rows)}, nil)
 	}
 	o.operands = o.operands[:0]
-	if !l.runs(planning.DeferWeights) {
+	if l.eager {
 		l.weightProduct(int(slot))
 	}
 }

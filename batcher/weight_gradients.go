@@ -3,6 +3,7 @@ package batcher
 import (
 	"github.com/shoal-ml/shoal/internal/flat"
 	"github.com/shoal-ml/shoal/internal/plan"
+	"github.com/shoal-ml/shoal/internal/planning"
 	"github.com/shoal-ml/shoal/internal/weights"
 )
 
@@ -13,6 +14,7 @@ type weightGradients struct {
 	owed     []owed        // by slot
 	rowKeys  flat.Interner // of a slot and a row
 	rowGrads []gradient
+	eager    bool // each batch of products adds to its weight's gradient by itself
 }
 
 // owed is what a backward pass owes one parameter, and the operands of its products.
@@ -31,6 +33,8 @@ func (l *lowerer) forgetWeights() {
 	for i, o := range l.owed {
 		l.owed[i] = owed{inputs: o.inputs[:0], grads: o.grads[:0], operands: o.operands[:0], terms: o.terms[:0], copies: o.copies[:0]}
 	}
+	// Other passes may touch the gradients while the user's code runs.
+	l.eager = !l.runs(planning.DeferWeights) && !l.callsUser()
 	l.rowKeys.Reset()
 	l.rowGrads = l.rowGrads[:0]
 }

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"sync"
 	"time"
 
 	"github.com/shoal-ml/shoal/internal/blame"
@@ -32,17 +33,15 @@ func (g *Graph) Backward(loss Expr) error {
 		}
 	}
 	g.habit.kept = g.habit.kept || g.habit.firstRead == loss
-	locks := g.rt.Locks()
-	locks.Weights.RLock()
-	defer locks.Weights.RUnlock()
+	weights := &g.rt.Locks().Weights
+	weights.RLock()
+	defer weights.RUnlock()
 	if err := g.spoil(g.flush([]int32{loss.id}, 0, nil)); err != nil {
 		return err
 	}
 	if err := g.checkCurrent(loss.id); err != nil {
 		return err
 	}
-	locks.Gradients.Lock()
-	defer locks.Gradients.Unlock()
 	if err := g.runBackward(g.planner, loss); err != nil {
 		return blame.Caller(err)
 	}
@@ -50,8 +49,18 @@ func (g *Graph) Backward(loss Expr) error {
 	return nil
 }
 
+// beginBackward is called under the weights' read lock. It returns the gradients' lock, taken.
+func (g *Graph) beginBackward() *sync.Mutex {
+	if g.customs.scratch != nil {
+		g.customs.scratch.clear()
+	}
+	gradients := &g.rt.Locks().Gradients
+	gradients.Lock()
+	return gradients
+}
+
 func (g *Graph) runBackward(planner planning.Planner, loss Expr) error {
-	g.customs.beginBackward()
+	defer g.beginBackward().Unlock()
 	return g.run(planner, func(p *plan.Plan) error { return planner.Backward(p, loss.id) })
 }
 

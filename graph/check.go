@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/shoal-ml/shoal/internal/blame"
-	"github.com/shoal-ml/shoal/internal/tape"
+	"github.com/shoal-ml/shoal/internal/flat"
 	"github.com/shoal-ml/shoal/internal/weights"
 )
 
@@ -16,8 +16,7 @@ import (
 // and away from kinks such as ReLU's.
 //
 // It calls loss many times, each on an empty graph with the same random draws. It
-// leaves the graph empty and the values as they were. It drops the gradients of params,
-// and of any other parameter that the loss uses.
+// leaves the graph empty and all values and gradients as they were.
 func (g *Graph) CheckGradient(params *Params, loss func(*Graph) Expr) error {
 	if !g.atTopLevel() {
 		return g.err
@@ -25,45 +24,53 @@ func (g *Graph) CheckGradient(params *Params, loss func(*Graph) Expr) error {
 	if loss == nil {
 		return errorf(ErrArgument, "the function is nil")
 	}
-	if err := params.Err(); err != nil {
+	if err := cmp.Or(params.Err(), params.checkFilled()); err != nil {
 		return err
 	}
 	defer g.clear()
 	g.clear()
-	params.ZeroGradients()
-	total := loss(g)
-	defer zeroGradients(slices.Clone(g.tape.Params))
-	if err := g.Backward(total); err != nil {
+	grads, err := g.gradientsApart(loss(g))
+	if err != nil {
 		return err
 	}
 	for _, p := range params.All() {
 		if isFrozen(p.p) {
 			continue
 		}
-		if err := g.checkParam(p, loss); err != nil {
+		if err := g.checkParam(p, grads[p.p], loss); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func zeroGradients(used []tape.Slot) {
-	for _, p := range used {
-		unlock := p.Store.Lock()
-		p.ZeroGrad()
-		unlock()
+// gradientsApart returns what Backward would add to each parameter's gradient, and adds nothing.
+func (g *Graph) gradientsApart(loss Expr) (map[*weights.Param][]float32, error) {
+	if err := cmp.Or(g.check(loss), g.Forward()); err != nil {
+		return nil, err
 	}
+	standIns, used := weights.NewStore(g.rt, 0), slices.Clone(g.tape.Params)
+	defer standIns.Close()
+	unlock := standIns.RLock()
+	for i, slot := range used {
+		g.tape.Params[i].Param = standIns.StandIn(slot.Param)
+	}
+	unlock()
+	err := g.Backward(loss)
+	grads := map[*weights.Param][]float32{}
+	for i := 0; i < len(used) && err == nil; i++ {
+		grads[used[i].Param], err = (&Param{p: g.tape.Params[i].Param}).Gradient()
+	}
+	return grads, err
 }
 
-func (g *Graph) checkParam(p *Param, loss func(*Graph) Expr) error {
+// checkParam takes a nil gradient for zeros.
+func (g *Graph) checkParam(p *Param, grad []float32, loss func(*Graph) Expr) error {
 	values, err := p.Values()
 	if err != nil {
 		return err
 	}
-	grad, err := p.Gradient()
-	if err != nil {
-		return err
-	}
+	grad = flat.Zeroed(grad, len(values))
 	for _, at := range elementsToCheck(grad) {
 		slope, agrees, err := g.measureSlope(p.p, at, values[at], float64(grad[at]), loss)
 		if err != nil {

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/shoal-ml/shoal/internal/plan"
@@ -27,8 +28,8 @@ type Op struct {
 // gradient of each argument, in that argument's shape, or the zero Expr for none.
 // It works in a graph of its own, dy.Graph(), and so cannot use expressions other
 // than those it is given, nor read values. A parameter that it takes into that graph has
-// the values of that moment. Graph.Backward holds the device's locks meanwhile, so running
-// another graph, or using an optimizer, Params or a Param's values, may wait for ever.
+// the values of that moment. It may use other graphs and any Param; if it changes weights
+// that the graph uses, Graph.Backward fails with ErrWeightsChanged.
 func NewOp(name string, forward func(xs []Expr) Expr, backward func(xs []Expr, y, dy Expr) []Expr) *Op {
 	return &Op{name, forward, backward}
 }
@@ -62,10 +63,11 @@ type customs struct {
 	ops []*Op // by the nodes' Attr
 	// scratch records their gradients. It never runs: its planner writes into the
 	// backward plan of the graph that owns it.
-	scratch *Graph
-	grads   []Expr
-	targets []int32
-	calling bool // an Op's backward function is running
+	scratch  *Graph
+	grads    []Expr
+	targets  []int32
+	versions []uint64
+	calling  bool // an Op's backward function is running
 }
 
 // inGradient reports whether the caller is an Op's backward function, which runs while
@@ -83,12 +85,6 @@ func (c *customs) truncate(n int) {
 	c.ops = c.ops[:n]
 }
 
-func (c *customs) beginBackward() {
-	if c.scratch != nil {
-		c.scratch.clear()
-	}
-}
-
 // lowerAdjoints implements planning.Adjoints.
 func (g *Graph) lowerAdjoints(p *plan.Plan, nodes []int32, addrs []plan.Addr) error {
 	c := &g.customs
@@ -97,11 +93,12 @@ func (g *Graph) lowerAdjoints(p *plan.Plan, nodes []int32, addrs []plan.Addr) er
 		cfg.inference, cfg.debug, cfg.planning.Transient = true, false, true
 		c.scratch = newGraph(g.rt, cfg)
 	}
-	c.grads, c.targets = c.grads[:0], c.targets[:0]
-	for _, id := range nodes {
-		if err := g.recordAdjoint(id, addrs[len(c.grads):]); err != nil {
-			return err
-		}
+	before := g.versions()
+	if err := g.recordAdjoints(nodes, addrs); err != nil {
+		return err
+	}
+	if err := g.checkUnchanged(before); err != nil {
+		return err
 	}
 	if err := c.scratch.planner.Forward(p, c.targets...); err != nil {
 		return err
@@ -112,6 +109,50 @@ func (g *Graph) lowerAdjoints(p *plan.Plan, nodes []int32, addrs []plan.Addr) er
 		}
 	}
 	return nil
+}
+
+// recordAdjoints lets go of the locks of a backward pass while the user's code runs.
+func (g *Graph) recordAdjoints(nodes []int32, addrs []plan.Addr) error {
+	c, locks := &g.customs, g.rt.Locks()
+	locks.Gradients.Unlock()
+	defer locks.Gradients.Lock()
+	locks.Weights.RUnlock()
+	defer locks.Weights.RLock()
+	c.grads, c.targets = c.grads[:0], c.targets[:0]
+	for _, id := range nodes {
+		if err := g.recordAdjoint(id, addrs[len(c.grads):]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// versions returns that of each slot's weights.
+func (g *Graph) versions() []uint64 {
+	c := &g.customs
+	c.versions = c.versions[:0]
+	for _, slot := range g.tape.Params {
+		c.versions = append(c.versions, slot.Param.Changes.Load())
+	}
+	return c.versions
+}
+
+// checkUnchanged returns an error if what is planned so far no longer fits the weights.
+func (g *Graph) checkUnchanged(versions []uint64) (err error) {
+	check := func(slot tape.Slot, changed bool) error {
+		if changed {
+			return fmt.Errorf("%q: %w", slot.Name, ErrWeightsChanged)
+		}
+		return slot.Store.Err()
+	}
+	for i, version := range versions {
+		slot := g.tape.Params[i]
+		err = cmp.Or(err, check(slot, slot.Param.Changes.Load() != version))
+	}
+	for _, slot := range g.customs.scratch.tape.Params {
+		err = cmp.Or(err, check(slot, slot.ChangedAfter(0)))
+	}
+	return err
 }
 
 // recordAdjoint calls the user's code for one node, and adds to grads an expression

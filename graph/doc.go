@@ -39,5 +39,6 @@
 //
 // A [Graph] belongs to one goroutine at a time. Any number of graphs may share
 // [Params] and a device. Their backward passes add into the same gradients, one
-// at a time, and an optimizer's step is atomic with respect to all of them.
+// at a time. Step the optimizer when all are done: a graph that is being recorded while
+// the weights change fails with [ErrWeightsChanged]. The requests of a [Server] do not.
 package graph

@@ -65,11 +65,12 @@ func (e *ExampleError) Unwrap() error { return e.Err }
 
 // coroutine is one example of Each.
 type coroutine struct {
-	scope  scope // while it is not running
-	body   func() error
-	resume func() (struct{}, bool)
-	stop   func()
-	yield  func(struct{}) bool
+	scope    scope // while it is not running
+	body     func() error
+	resume   func() (struct{}, bool)
+	stop     func()
+	yield    func(struct{}) bool
+	isParked bool
 
 	wants []int32   // the nodes of the read that parked it
 	size  int       // their elements
@@ -134,9 +135,10 @@ func (c *cohort) turn(co *coroutine) (parked bool) {
 	if g.scope = co.scope; g.err == nil {
 		g.err = c.halt
 	}
-	_, parked = co.resume()
+	co.isParked = false
+	_, co.isParked = co.resume()
 	co.scope, g.scope = g.scope, c.outer
-	return parked
+	return co.isParked
 }
 
 // fetch reads what all parked examples want. Inside an outer Each, that parks too.
@@ -158,16 +160,21 @@ func (c *cohort) fetch() error {
 	return err
 }
 
-// stop ends the examples that are still parked when one has called runtime.Goexit.
+// stop ends the examples that are still parked when one has called runtime.Goexit. They
+// may call it too as they end, which only deferred calls outlast.
 func (c *cohort) stop() {
-	for i := range c.all {
-		if co := &c.all[i]; co.stop != nil {
-			c.g.scope = co.scope
-			co.stop()
+	defer func() {
+		c.g.scope = c.outer
+		c.g.err = cmp.Or(c.g.err, c.g.broken)
+	}()
+	for i := len(c.all) - 1; i >= 0; i-- {
+		if co := &c.all[i]; co.isParked {
+			defer func() {
+				c.g.scope = co.scope
+				co.stop()
+			}()
 		}
 	}
-	c.g.scope = c.outer
-	c.g.err = cmp.Or(c.g.err, c.g.broken)
 }
 
 func (c *cohort) errors() error {

@@ -72,22 +72,33 @@ func TestCancellingEachLeavesNoGoroutine(t *testing.T) {
 	wantError(t, err, context.Canceled, "Each: context canceled")
 }
 
+// As with t.Fatal, the examples whose reads then fail exit too.
 func TestGoexitInsideEach(t *testing.T) {
-	g, done := graph.New(newDevice(t)), make(chan bool)
-	go func() {
-		defer close(done)
-		_ = g.Each(t.Context(), 4, func(g *graph.Graph, i int) error { // it never returns
-			return readForever(g, func(int) {
-				if i == 2 {
-					runtime.Goexit()
-				}
+	for _, exits := range []int{1, 2, 4} {
+		g, done, left := graph.New(newDevice(t)), make(chan bool), exits
+		exit := func() {
+			if left--; left >= 0 {
+				runtime.Goexit()
+			}
+		}
+		go func() {
+			defer close(done)
+			_ = g.Each(t.Context(), 2, func(g *graph.Graph, i int) error { // it never returns
+				return g.Each(t.Context(), 3, func(g *graph.Graph, j int) error {
+					defer exit()
+					return readForever(g, func(int) {
+						if i == 1 && j == 1 {
+							runtime.Goexit()
+						}
+					})
+				})
 			})
-		})
-	}()
-	<-done
-	g.Reset()
-	if left := coroutines(); left != 0 || g.Err() != nil {
-		t.Errorf("%d coroutines are left, and the graph's error is %v", left, g.Err())
+		}()
+		<-done
+		g.Reset()
+		if _, err := g.Constant(graph.Dims(1), 1).Scalar(); coroutines() != 0 || err != nil {
+			t.Errorf("after %d exits, %d coroutines are left, and a read gives %v", exits, coroutines(), err)
+		}
 	}
 }
 

@@ -172,9 +172,9 @@ func (m *merger) copy(n *tape.Node) int32 {
 	from, g, attr := &m.r.g.tape, m.g, n.Attr
 	switch {
 	case n.Op == tape.Param:
-		return g.Param(m.r.param(attr)).id
+		return m.param(attr).id
 	case transposesParam(from, n):
-		return g.Param(m.r.param(from.Nodes[n.Args[0]].Attr)).Transpose().id
+		return m.param(from.Nodes[n.Args[0]].Attr).Transpose().id
 	case n.Op.Variadic():
 		args := from.ArgsOf(n)
 		for _, a := range args {
@@ -189,15 +189,25 @@ func (m *merger) copy(n *tape.Node) int32 {
 		}
 		return g.addVariadic(n.Op, attr, m.shapeOf(n)).id
 	case n.Op == tape.Product:
-		attr = uint32(g.slotOf(m.r.param(attr)))
+		attr = uint32(m.slotOf(attr))
 	case n.Op == tape.Input:
 		attr += uint32(m.data)
 	case n.Op.HasAttrs():
 		if attr += uint32(m.attrs); n.Op == tape.Lookup {
-			g.tape.Attrs[attr] = uint64(g.slotOf(m.r.param(uint32(from.SlotOf(n)))))
+			g.tape.Attrs[attr] = uint64(m.slotOf(uint32(from.SlotOf(n))))
 		}
 	}
 	return g.add(n.Op, n.Fn, attr, m.shapeOf(n), m.idOf(n.Args[0]), m.idOf(n.Args[1])).id
+}
+
+func (m *merger) param(slot uint32) Expr {
+	p := m.r.param(slot)
+	return m.g.Param(&p)
+}
+
+func (m *merger) slotOf(slot uint32) int {
+	p := m.r.param(slot)
+	return m.g.slotOf(&p)
 }
 
 func (m *merger) shapeOf(n *tape.Node) tape.ShapeID {

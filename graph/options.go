@@ -2,6 +2,7 @@ package graph
 
 import (
 	"cmp"
+	"math/rand/v2"
 
 	"github.com/shoal-ml/shoal/batcher"
 	"github.com/shoal-ml/shoal/internal/args"
@@ -36,23 +37,28 @@ var graphOptions = []string{"Seed", "Stream", "Rank", "Inference", "Debug", "Rec
 
 // newConfig applies the options of a call that takes those with some names.
 func newConfig(options []Option, takes ...string) (config, error) {
-	c := config{limits: defaultLimits}
-	args.Apply(&c, &c.checks, options)
+	c := config{seed: rand.Uint64(), limits: defaultLimits}
+	err := c.apply(options, takes...)
+	return c, err
+}
+
+func (c *config) apply(options []Option, takes ...string) error {
+	args.Apply(c, &c.checks, options)
 	c.checks.Takes(takes...)
-	return c, blame.Caller(c.checks.Err)
+	return blame.Caller(c.checks.Err)
 }
 
 // Seed sets the seed of a collection's initial values, or of a graph's random
-// draws such as dropout masks. The default is 0. Draws do not depend on the
-// batching strategy, the number of threads or the device.
+// draws such as dropout masks, so that a run repeats. Without it, each graph, collection
+// and server picks a seed at random. Draws do not depend on the batching strategy, the
+// number of threads or the device.
 func Seed(seed uint64) Option { return option("Seed", func(c *config) { c.seed = seed }) }
 
-// Stream gives a graph its own draws among graphs with one seed. Use a different
-// stream for each goroutine that trains the same model.
+// Stream gives a graph its own draws among graphs with one [Seed].
 func Stream(n uint64) Option { return option("Stream", func(c *config) { c.stream = n }) }
 
-// Rank gives a graph its own draws among the processes of a dist.Group. A checkpoint
-// does not hold it, so all ranks can resume from the generator that one has saved.
+// Rank gives a graph its own draws among the processes of a dist.Group with one [Seed]. A
+// checkpoint does not hold it, so all ranks can resume from the generator that one has saved.
 func Rank(n int) Option {
 	return option("Rank", func(c *config) {
 		c.checks.Require(n >= 0, "the rank is %d, and must not be negative", n)

@@ -54,6 +54,9 @@ func Collection(p *Params) *weights.Collection { return p.orFailed().c }
 
 // Sub returns a new collection inside p, whose parameters are named "name/...".
 // They also belong to p. A name that is taken gets a suffix: _1, _2 and so on.
+//
+// It never finds an earlier collection, so keep the result. To train, save, load or check
+// one that is empty is an error.
 func (p *Params) Sub(name string) *Params {
 	p = p.orFailed()
 	defer p.c.Store.Lock()()
@@ -113,15 +116,26 @@ func checkParam(row, whole shape.Shape) error {
 const initStream = 1 << 63
 
 // All returns the parameters and tables of the collection and of those inside
-// it, in order of creation. They are the pointers that Add and AddTable returned.
+// it, in order of creation. They are the pointers that Add and AddTable returned. If
+// there are none because Sub was given a name that was taken, Err reports that from then on.
 func (p *Params) All() []*Param {
-	p = p.orFailed()
+	if p = p.orFailed(); p.c.IsRenamed() {
+		if err := p.checkFilled(); err != nil {
+			p.c.Store.Fail(err)
+		}
+	}
 	defer p.c.Store.RLock()()
 	all := make([]*Param, len(p.c.Params))
 	for i, w := range p.c.Params {
 		all[i] = p.family.params[w.Index]
 	}
 	return all
+}
+
+func (p *Params) checkFilled() error {
+	c := Collection(p)
+	defer c.Store.RLock()()
+	return blame.Caller(c.CheckFilled())
 }
 
 // Err returns the failure of NewParams, or else the first failure to add a parameter

@@ -64,7 +64,7 @@ func (r *rehearsal) run(off planning.Pass, timed bool) (*account.Run, error) {
 		if err := r.perform(func(p *plan.Plan) error { return r.planner.Forward(p, loss.id) }, account.Task{}); err != nil {
 			return nil, err
 		}
-		g.customs.beginBackward()
+		defer g.beginBackward().Unlock()
 		if err := r.perform(func(p *plan.Plan) error { return r.planner.Backward(p, loss.id) }, account.Task{Backward: true}); err != nil {
 			return nil, err
 		}

@@ -68,9 +68,9 @@ func (r *request) releaseWeights() {
 }
 
 // param returns a parameter with the values of a slot. The caller holds the weights' read lock.
-func (r *request) param(slot uint32) *Param {
+func (r *request) param(slot uint32) Param {
 	p, err := r.snapshots[slot].Of(r.g.tape.Params[slot].Param)
-	return &Param{p, err}
+	return Param{p, err}
 }
 
 // read has the server compute the pending nodes and download some targets.

@@ -3,7 +3,9 @@ package graph
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"sync"
+	"weak"
 
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/internal/blame"
@@ -22,10 +24,15 @@ type Server struct {
 	wake   chan struct{}
 	ended  chan struct{}
 
+	// Of the goroutine that flushes.
+	batch     []*request
+	lastWidth int
+
 	mu     sync.Mutex
 	parked []*request // oldest first
 	stats  ServerStats
 	closed bool
+	held   int // places whose requests have made one that is queued
 }
 
 // ServerStats describes a Server.
@@ -53,7 +60,8 @@ func NewServer(dev *exec.Device, options ...Option) *Server {
 	for range s.limits.running {
 		s.graphs <- nil
 	}
-	go s.serve(newMerger(s.rt, s.config))
+	go serve(weak.Make(s), newMerger(s.rt, s.config), s.wake, s.ended)
+	runtime.AddCleanup(s, func(wake chan struct{}) { close(wake) }, s.wake)
 	return s
 }
 
@@ -65,13 +73,18 @@ func NewServer(dev *exec.Device, options ...Option) *Server {
 // done, a queued request leaves, and the reads of a running one fail; a flush that has
 // begun is finished first.
 //
-// It takes [Seed] and [Stream]. With either, random draws are those of a new
-// graph with the same options; without, they differ from request to request.
+// A request has the weights of the moment at which it first uses their collection,
+// whatever steps or loads come after.
+//
+// It takes [Seed] and [Stream]. With either, random draws are those of a new graph with
+// the same options, and by default the server's seed. Without, they differ from request
+// to request.
 func (s *Server) Do(ctx context.Context, request func(g *Graph) error, options ...Option) error {
 	if ctx == nil || request == nil {
 		return errorf(ErrArgument, "the context or the function is nil")
 	}
-	own, err := newConfig(options, "Seed", "Stream")
+	own := config{seed: s.seed}
+	err := own.apply(options, "Seed", "Stream")
 	if err != nil {
 		return err
 	}
@@ -86,12 +99,13 @@ func (s *Server) Do(ctx context.Context, request func(g *Graph) error, options .
 	}
 	g.request.ctx, g.dead, g.dropout = ctx, nil, false
 	g.clear()
-	return protect(g, func() error { return request(g) })
+	return runRequest(g, request)
 }
 
 // admit waits for a place, and returns its graph and the number of the request.
 func (s *Server) admit(ctx context.Context) (g *Graph, number uint64, err error) {
-	if err := s.enqueue(); err != nil {
+	held, err := s.enqueue()
+	if err != nil {
 		return nil, 0, err
 	}
 	if ctx.Err() == nil {
@@ -106,6 +120,7 @@ func (s *Server) admit(ctx context.Context) (g *Graph, number uint64, err error)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.held -= held
 	if s.stats.Queued--; g == nil {
 		s.signal()
 		return nil, 0, blame.Caller(whyDone(ctx))
@@ -115,22 +130,38 @@ func (s *Server) admit(ctx context.Context) (g *Graph, number uint64, err error)
 	return g, uint64(s.stats.Requests), nil
 }
 
-func (s *Server) enqueue() error {
+// enqueue returns the places that the caller holds while it waits for another.
+func (s *Server) enqueue() (held int, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	ahead := s.stats.Running + s.stats.Queued - s.limits.running
 	switch {
 	case s.err != nil:
-		return s.err
+		return 0, s.err
 	case s.rt == nil:
-		return errorf(ErrArgument, "the server was not made by NewServer")
+		return 0, errorf(ErrArgument, "the server was not made by NewServer")
 	case s.closed:
-		return blame.Caller(fmt.Errorf("server: %w", exec.ErrClosed))
-	case s.stats.Running+s.stats.Queued-s.limits.running >= s.limits.queued:
+		return 0, blame.Caller(fmt.Errorf("server: %w", exec.ErrClosed))
+	case ahead >= s.limits.queued:
 		s.stats.Refused++
-		return errorf(ErrBusy, "the server is busy: it runs %d requests and queues %d", s.limits.running, s.limits.queued)
+		return 0, errorf(ErrBusy, "the server is busy: it runs %d requests and queues %d", s.limits.running, s.limits.queued)
+	}
+	if ahead >= 0 {
+		if held = enclosingRequests(); held > 0 && s.held+held >= s.limits.running {
+			s.stats.Refused++
+			return 0, errorf(ErrBusy, "all %d places would be held by requests that wait for requests", s.limits.running)
+		}
+		s.held += held
 	}
 	s.stats.Queued++
-	return nil
+	return held, nil
+}
+
+// enclosingRequests returns how many requests are running on the caller's goroutine.
+func enclosingRequests() int { return blame.Depth("graph.runRequest") }
+
+func runRequest(g *Graph, request func(*Graph) error) error {
+	return protect(g, func() error { return request(g) })
 }
 
 // maxKeptTape is the most bytes of tape that a place keeps for its next request. Without
@@ -169,13 +200,14 @@ func (s *Server) Stats() ServerStats {
 }
 
 // Close refuses new requests with exec.ErrClosed, and returns when those that are
-// running or queued have ended. Closing twice is harmless, and the error is always nil.
+// running or queued have ended; called by a request, it returns at once. Closing twice is
+// harmless, and the error is always nil.
 func (s *Server) Close() error {
 	s.mu.Lock()
 	s.closed = true
 	s.signal()
 	s.mu.Unlock()
-	if s.ended != nil {
+	if s.ended != nil && enclosingRequests() == 0 {
 		<-s.ended
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"time"
+	"weak"
 )
 
 // await parks a request until a flush has served it, or its context is done.
@@ -30,24 +31,28 @@ func (s *Server) await(r *request) error {
 	return whyDone(r.ctx)
 }
 
-// serve flushes until the server is closed and drained.
-func (s *Server) serve(m *merger) {
-	defer close(s.ended)
+// serve flushes until the server is closed and drained. While it is idle it does not keep
+// the server alive, and wake is closed if the server has been dropped.
+func serve(server weak.Pointer[Server], m *merger, wake <-chan struct{}, ended chan<- struct{}) {
+	defer close(ended)
 	defer m.g.Close()
-	var batch []*request
-	for width := 0; ; {
-		s.linger(width)
-		var drained bool
-		switch batch, drained = s.take(batch[:0]); {
-		case drained:
+	for range wake {
+		if s := server.Value(); s == nil || s.flushAll(m) {
 			return
-		case len(batch) == 0:
-			<-s.wake
-		default:
-			m.serve(batch)
-			width = len(batch)
-			clear(batch) // or it would keep alive the graphs that the server lets go of
 		}
+	}
+}
+
+// flushAll returns when no request is parked, and reports whether the server has ended.
+func (s *Server) flushAll(m *merger) (drained bool) {
+	for {
+		s.linger()
+		if s.batch, drained = s.take(s.batch[:0]); drained || len(s.batch) == 0 {
+			return drained
+		}
+		m.serve(s.batch)
+		s.lastWidth = len(s.batch)
+		clear(s.batch) // or it would keep alive the graphs that the server lets go of
 	}
 }
 
@@ -59,7 +64,7 @@ const (
 	lingerTime = 2 * time.Millisecond
 )
 
-func (s *Server) linger(lastWidth int) {
+func (s *Server) linger() {
 	start := time.Now()
 	latest, width := start, 0
 	for {
@@ -70,7 +75,7 @@ func (s *Server) linger(lastWidth int) {
 		if parked != width {
 			latest, width = now, parked
 		}
-		if parked == 0 || parked >= max(running, lastWidth) || now.Sub(latest) > quietTime || now.Sub(start) > lingerTime {
+		if parked == 0 || parked >= max(running, s.lastWidth) || now.Sub(latest) > quietTime || now.Sub(start) > lingerTime {
 			return
 		}
 		runtime.Gosched()

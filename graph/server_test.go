@@ -7,6 +7,7 @@ import (
 	"log"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -197,4 +198,17 @@ func TestServerKeepsOnlySmallGraphs(t *testing.T) {
 		}
 	}
 	runtime.KeepAlive(server)
+}
+
+func TestADroppedServerEnds(t *testing.T) {
+	flushers := func() int {
+		stacks := make([]byte, 1<<20)
+		return strings.Count(string(stacks[:runtime.Stack(stacks, true)]), "graph.serve(")
+	}
+	must(t, graph.NewServer(newDevice(t)).Do(t.Context(), readOne))
+	for deadline := time.Now().Add(time.Minute); flushers() > 0; runtime.GC() {
+		if time.Now().After(deadline) {
+			t.Fatal("its goroutine is still there")
+		}
+	}
 }

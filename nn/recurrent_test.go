@@ -62,8 +62,8 @@ func TestBadRecurrentConstructors(t *testing.T) {
 		"the number of positions is 0":                func() { node(nn.NewNaryTreeLSTM(p, 2, 2, 0)) },
 		"the size is 1, and must be at least 2":       func() { node(nn.NewBidirectionalTreeLSTM(p, 1)) },
 	} {
-		g := graph.New(dev)
-		p, x = graph.NewParams(dev), ones(g, 2)
+		g := graph.New(dev, graph.Seed(0))
+		p, x = graph.NewParams(dev, graph.Seed(0)), ones(g, 2)
 		use()
 		wantFailure(t, p.Err(), graph.ErrArgument, words)
 		wantFailure(t, g.Err(), graph.ErrArgument, words)
@@ -72,7 +72,7 @@ func TestBadRecurrentConstructors(t *testing.T) {
 
 func TestBadRecurrentCalls(t *testing.T) {
 	dev := openCPU(t)
-	g, p := graph.New(dev), graph.NewParams(dev)
+	g, p := graph.New(dev, graph.Seed(0)), graph.NewParams(dev, graph.Seed(0))
 	lstm, deep := nn.NewLSTM(p, 2, 3), nn.NewLSTM(p, 2, 3, nn.Layers(2), nn.Dropout(0.5, 0.5))
 	tree, reader := nn.NewChildSumTreeLSTM(p, 2, 3), nn.NewUnidirectionalTreeLSTM(p, 2)
 	var start nn.State
@@ -108,7 +108,7 @@ func TestBadRecurrentCalls(t *testing.T) {
 		{graph.ErrInvalidExpr, "zero Expr", func() { tree.Join(nn.State{H: ones(g, 3)}) }},
 		{graph.ErrInvalidExpr, "zero Expr", func() { nn.NewBiLSTM(p, 2, 2, nn.Layers(2)).Append(nil, []graph.Expr{zero, x()}) }},
 		{graph.ErrInvalidExpr, "before a Re", func() { deep.Step(start, stale) }},
-		{graph.ErrInvalidExpr, "another graph", func() { lstm.Step(nn.State{H: ones(graph.New(dev), 3)}, x()) }},
+		{graph.ErrInvalidExpr, "another graph", func() { lstm.Step(nn.State{H: ones(graph.New(dev, graph.Seed(0)), 3)}, x()) }},
 
 		{graph.ErrArgument, "the collection is nil", func() { nn.NewGRU(nil, 2, 2).Step(start, x()) }},
 		{graph.ErrArgument, "a cell is nil", func() { nn.NewBidirectional(lstm, nil).Encode([]graph.Expr{x()}) }},
@@ -142,8 +142,8 @@ func TestParameterNames(t *testing.T) {
 // Collections with one seed give the same values to parameters in the same order.
 func TestAStackedBiLSTMIsOneBiLSTMOnAnother(t *testing.T) {
 	dev := openCPU(t)
-	g, p := graph.New(dev), graph.NewParams(dev)
-	stacked, lower, upper := nn.NewBiLSTM(graph.NewParams(dev), 2, 3, nn.Layers(2)), nn.NewBiLSTM(p, 2, 3), nn.NewBiLSTM(p, 6, 3)
+	g, p := graph.New(dev, graph.Seed(0)), graph.NewParams(dev, graph.Seed(0))
+	stacked, lower, upper := nn.NewBiLSTM(graph.NewParams(dev, graph.Seed(0)), 2, 3, nn.Layers(2)), nn.NewBiLSTM(p, 2, 3), nn.NewBiLSTM(p, 6, 3)
 	xs := []graph.Expr{ones(g, 2), ones(g, 2).Scale(-2), ones(g, 2).Scale(3)}
 	hs := upper.Append(nil, lower.Append(nil, xs))
 	wantEqual(t, "outputs", graph.Concat(0, stacked.Append(nil, xs)...), graph.Concat(0, hs...))
@@ -152,7 +152,7 @@ func TestAStackedBiLSTMIsOneBiLSTMOnAnother(t *testing.T) {
 
 func TestAbsentPartsOfAStateCountAsZeros(t *testing.T) {
 	dev := openCPU(t)
-	g, p := graph.New(dev), graph.NewParams(dev)
+	g, p := graph.New(dev, graph.Seed(0)), graph.NewParams(dev, graph.Seed(0))
 	x, some, zeros := ones(g, 2), ones(g, 3), ones(g, 3).Scale(0)
 	two := nn.Layers(2)
 	for _, r := range []*nn.RNN{nn.NewLSTM(p, 2, 3, two), nn.NewLSTM(p, 2, 3, two, nn.Coupled()), nn.NewGRU(p, 2, 3, two)} {
@@ -164,7 +164,7 @@ func TestAbsentPartsOfAStateCountAsZeros(t *testing.T) {
 
 func TestADecoderDoesNotInheritMasks(t *testing.T) {
 	dev := openCPU(t)
-	g, p := graph.New(dev), graph.NewParams(dev)
+	g, p := graph.New(dev, graph.Seed(0)), graph.NewParams(dev, graph.Seed(0))
 	encoder, decoder := nn.NewLSTM(p, 2, 3, nn.Dropout(1, 1)), nn.NewLSTM(p, 2, 3)
 	s := encoder.Step(nn.State{C: ones(g, 3)}, ones(g, 2))
 	wantEqual(t, "output", decoder.Step(s, ones(g, 2)).H, decoder.Step(nn.State{H: s.H, C: s.C}, ones(g, 2)).H)
@@ -172,7 +172,7 @@ func TestADecoderDoesNotInheritMasks(t *testing.T) {
 
 func TestTheCostOfRecording(t *testing.T) {
 	dev := openCPU(t)
-	g, p := graph.New(dev), graph.NewParams(dev)
+	g, p := graph.New(dev, graph.Seed(0)), graph.NewParams(dev, graph.Seed(0))
 	const steps = 10
 	sequence := func(r *nn.RNN) func(nn.State, graph.Expr) nn.State { return r.Step }
 	tree := func(l *nn.TreeLSTM) func(nn.State, graph.Expr) nn.State {
@@ -220,9 +220,9 @@ func TestTheCostOfRecording(t *testing.T) {
 
 func TestGraphsShareALayer(t *testing.T) {
 	dev := openCPU(t)
-	lstm := nn.NewBiLSTM(graph.NewParams(dev), 2, 3, nn.Layers(2), nn.Dropout(0.3, 0.3))
+	lstm := nn.NewBiLSTM(graph.NewParams(dev, graph.Seed(0)), 2, 3, nn.Layers(2), nn.Dropout(0.3, 0.3))
 	encode := func() graph.Expr {
-		g := graph.New(dev)
+		g := graph.New(dev, graph.Seed(0))
 		return lstm.Encode(slices.Repeat([]graph.Expr{ones(g, 2)}, 20))
 	}
 	var wg sync.WaitGroup

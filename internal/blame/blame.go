@@ -1,5 +1,5 @@
 // Package blame puts the user's line on an error. It reads the stack, which takes
-// a few hundred nanoseconds, so it is used only once something has failed.
+// a few hundred nanoseconds, so it is kept off the usual paths.
 package blame
 
 import (
@@ -49,6 +49,22 @@ func Site() string {
 		}
 		calls[0] = short(name)
 	}
+}
+
+// Depth returns how often a function of this module, such as "graph.New", is among the callers.
+func Depth(function string) (depth int) {
+	pcs := make([]uintptr, 64)
+	for runtime.Callers(2, pcs) == len(pcs) {
+		pcs = make([]uintptr, 4*len(pcs))
+	}
+	frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs)])
+	for more := true; more; {
+		var frame runtime.Frame
+		if frame, more = frames.Next(); frame.Function == module+function {
+			depth++
+		}
+	}
+	return depth
 }
 
 // short turns "(*Linear).Apply" into "Linear.Apply", and drops the receivers

@@ -7,7 +7,7 @@ import (
 )
 
 // Planner turns a tape into plans, and remembers where the values lie. The
-// caller holds the device's locks from making a plan until it has been run.
+// caller holds the device's locks from making a plan until it has been run, but within Adjoints.
 type Planner interface {
 	// Forward adds to p the work for all nodes recorded since the last call, and
 	// for any targets that have no value in memory.

@@ -13,6 +13,8 @@ import (
 
 // lifetimePitfalls are cases of lazy evaluation and of memory.
 func lifetimePitfalls(t *testing.T, open Opener) {
+	t.Run("nothing is closed", func(t *testing.T) { droppedMemory(t, open) })
+	t.Run("nothing is seeded", func(t *testing.T) { unseededDraws(t, open(t)) })
 	runScenarios(t, open(t), []scenario{
 		{"reads out of order", readsOutOfOrder},
 		{"a value that was fused away", fusedAway},
@@ -22,6 +24,8 @@ func lifetimePitfalls(t *testing.T, open Opener) {
 		{"revert", revertKeepsEarlierValues},
 		{"decoding with revert", func(t *testing.T, s setting) { s.dev = open(t); decodingWithRevert(t, s) }},
 		{"a shared model", sharedModel},
+		{"a gradient that uses the device", gradientUsesTheDevice},
+		{"a check of gradients while some are pending", checkKeepsGradients},
 		{"memory grows", func(t *testing.T, s setting) { s.dev = open(t); memoryGrows(t, s) }},
 		{"memory is reused", func(t *testing.T, s setting) { s.dev = open(t); memoryIsReused(t, s) }},
 		{"memory is capped", func(t *testing.T, s setting) {

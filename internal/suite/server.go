@@ -24,6 +24,7 @@ func serverBatches(t *testing.T, open Opener) {
 	t.Run("one version", func(t *testing.T) { servedAcrossChange(t, open(t)) })
 	t.Run("one version is freed", func(t *testing.T) { servedCopiesGo(t, open(t)) })
 	t.Run("one version has no room", func(t *testing.T) { servedWithoutRoom(t, open(t, exec.MemoryLimit(6<<20))) })
+	t.Run("requests of requests", func(t *testing.T) { requestsOfRequests(t, open(t)) })
 	t.Run("neighbours", func(t *testing.T) { neighbours(t, open(t, exec.MemoryLimit(16<<20))) })
 	t.Run("memory", func(t *testing.T) { servedMemory(t, open(t)) })
 	t.Run("routines", func(t *testing.T) { servedRoutines(t, open(t)) })
@@ -38,7 +39,7 @@ func newServer(t *testing.T, dev *exec.Device, options ...graph.Option) *graph.S
 
 func servedPrograms(t *testing.T, dev *exec.Device) {
 	must(t, fixSeed())
-	ref, s, server := unbatched(t), setting{dev: dev, strategy: batcher.Auto}, newServer(t, dev)
+	ref, s, server := unbatched(t), setting{dev: dev, strategy: batcher.Auto}, newServer(t, dev, graph.Seed(0))
 	rapid.Check(t, func(t *rapid.T) {
 		b := branchings().Draw(t, "branching")
 		got, errs := make([]outcome, b.Examples), make([]error, b.Examples)

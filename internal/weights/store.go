@@ -7,9 +7,12 @@
 package weights
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
+	"github.com/shoal-ml/shoal/internal/args"
 	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/plan"
 	"github.com/shoal-ml/shoal/internal/shape"
@@ -38,6 +41,7 @@ type Collection struct {
 	Prefix string   // "" for the root, else like "encoder/layer/"
 	Params []*Param // in order of creation
 	parent *Collection
+	asked  string // the prefix that it would have had, if that was taken
 }
 
 // NewStore returns a store with an empty root collection.
@@ -102,8 +106,29 @@ func (s *Store) unique(name, suffix string) string {
 
 // Sub adds a child collection.
 func (c *Collection) Sub(name string) *Collection {
-	return &Collection{Store: c.Store, Prefix: c.Store.unique(c.Prefix+name, "/"), parent: c}
+	sub := &Collection{Store: c.Store, Prefix: c.Store.unique(c.Prefix+name, "/"), parent: c}
+	if wanted := cmp.Or(c.asked, c.Prefix) + name + "/"; wanted != sub.Prefix {
+		sub.asked = wanted
+	}
+	return sub
 }
+
+// CheckFilled returns an error for a child collection with no parameters. Whoever trains,
+// saves or loads one has mistaken it for another.
+func (c *Collection) CheckFilled() error {
+	switch name := strings.TrimSuffix(c.Prefix, "/"); {
+	case len(c.Params) > 0 || c.parent == nil:
+		return nil
+	case c.asked != "":
+		return args.Errorf("the collection %q is empty: Sub makes a new one each time, so keep the first %q that it returned",
+			name, strings.TrimSuffix(c.asked, "/"))
+	default:
+		return args.Errorf("the collection %q is empty: Sub makes a new one, and nothing was added to it", name)
+	}
+}
+
+// IsRenamed reports whether the collection's name was taken.
+func (c *Collection) IsRenamed() bool { return c.asked != "" }
 
 // Add creates a parameter. In a table, the last axis numbers the rows. It asks for the
 // values only once the device has found room for them.
