@@ -28,6 +28,13 @@ func (l *lowerer) spread(batch []int32, out, in plan.Seq) {
 	})
 }
 
+// newSpread is spread into new rows of some sizes.
+func (l *lowerer) newSpread(batch []int32, sizes, in plan.Seq) plan.Seq {
+	out := l.newRows(sizes, 1)
+	l.spread(batch, out, in)
+	return out
+}
+
 // exchange adds a step whose input has the extents of attributes a and b in the
 // middle, and whose output has them the other way round.
 func (l *lowerer) exchange(batch []int32, a, b int, out, in plan.Seq) {
@@ -43,24 +50,37 @@ func (l *lowerer) reduce(batch []int32) {
 }
 
 func (l *lowerer) reduceGrad(batch []int32) {
-	switch l.funcOf(batch) { // an ArgMax has no gradient
+	switch l.funcOf(batch) { // an index has no gradient
 	case plan.Sum:
 		grads := l.gradientAddrs(batch)
 		l.spread(batch, l.newShares(batch, 0), grads)
+	case plan.Norm:
+		grads, sizes := l.gradientAddrs(batch), l.attrs(batch, attrInner, attrAxis, attrOuter)
+		in := []plan.Seq{l.newSpread(batch, sizes, grads), l.newSpread(batch, sizes, l.resultAddrs(batch, 0)), l.operandAddrs(batch, 0)}
+		l.plan.Add(plan.Step{Kind: plan.Map, Rows: len(batch), Program: normGrad}, in, []plan.Seq{l.newShares(batch, 0)}, []plan.Seq{sizes})
 	case plan.LogSumExp:
 		grads, sizes := l.gradientAddrs(batch), l.attrs(batch, attrInner, attrAxis, attrOuter)
-		spread := l.newRows(sizes, 1)
-		l.spread(batch, spread, grads)
+		spread := l.newSpread(batch, sizes, grads)
 		weights := l.newRows(sizes, 1)
 		l.alongAxis(batch, plan.Normalize, plan.Softmax, weights, l.operandAddrs(batch, 0))
-		l.plan.Add(plan.Step{Kind: plan.Map, Rows: len(batch), Program: multiplication},
+		l.plan.Add(plan.Step{Kind: plan.Map, Rows: len(batch), Program: logSumExpGrad},
 			[]plan.Seq{spread, weights}, []plan.Seq{l.newShares(batch, 0)}, []plan.Seq{sizes})
 	}
 }
 
-var multiplication = func() *elem.Program {
+// normGrad takes a gradient, a norm and its operand. Its slope at 0 is 0.
+var normGrad = func() *elem.Program {
 	var b elem.Builder
-	b.Store(0, 0, b.Apply(elem.Mul, b.Load(0, 0), b.Load(1, 0)))
+	grad, norm, x := b.Load(0, 0), b.Load(1, 0), b.Load(2, 0)
+	norm = b.Apply(elem.Add, norm, b.Apply(elem.Sub, norm, norm)) // NaN if it has overflowed
+	b.Store(0, 0, b.Apply(elem.MulGrad, grad, b.Apply(elem.DivGrad, x, norm)))
+	return b.Program()
+}()
+
+// logSumExpGrad takes a gradient and the softmax of the operand.
+var logSumExpGrad = func() *elem.Program {
+	var b elem.Builder
+	b.Store(0, 0, b.Apply(elem.MulGrad, b.Load(0, 0), b.Load(1, 0)))
 	return b.Program()
 }()
 
@@ -71,12 +91,12 @@ func (l *lowerer) normalize(batch []int32) {
 // gradientFuncs gives the gradient of each function of a Normalize.
 var gradientFuncs = [plan.NumFuncs]plan.Func{
 	plan.Softmax: plan.SoftmaxGrad, plan.LogSoftmax: plan.LogSoftmaxGrad,
-	plan.CumSum: plan.CumSumBack, plan.CumSumBack: plan.CumSum,
+	plan.CumSum: plan.CumSumBack, plan.CumSumBack: plan.CumSum, plan.Center: plan.Center,
 }
 
 func (l *lowerer) normalizeGrad(batch []int32) {
 	f, grads := gradientFuncs[l.funcOf(batch)], l.gradientAddrs(batch)
-	if f == plan.CumSum || f == plan.CumSumBack {
+	if f.Inputs() == 1 {
 		l.alongAxis(batch, plan.Normalize, f, l.newShares(batch, 0), grads)
 	} else {
 		l.alongAxis(batch, plan.Normalize, f, l.newShares(batch, 0), l.resultAddrs(batch, 0), grads)

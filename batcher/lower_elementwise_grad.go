@@ -9,8 +9,8 @@ import (
 )
 
 // elementwiseGrad splits a batch by which results a gradient reaches. Giving the
-// others a gradient of zero would not do: zero times an infinite value that the loss
-// never used is NaN.
+// others a gradient of zero would not do: it would go on to matrix products, where zero
+// times an infinite value that the loss never used is NaN.
 func (l *lowerer) elementwiseGrad(batch []int32) {
 	p := l.signatureOf(batch[0]).pattern
 	reached := func(u int32) uint64 { return l.reachedResults(p, u) }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/shoal-ml/shoal/internal/elem"
+	"github.com/shoal-ml/shoal/internal/hostmem"
 	"github.com/shoal-ml/shoal/internal/plan"
 )
 
@@ -53,15 +54,28 @@ func (t *task) normalizeFiber(out, x, g plan.Addr, n int) {
 		t.apply(elem.Shift, out, x, 0, n, -largest)
 		t.apply(elem.Shift, out, out, 0, n, -logSum)
 	case plan.SoftmaxGrad:
-		t.apply(elem.Shift, out, g, 0, n, -float32(t.dot(g, x, n)))
-		t.apply(elem.Mul, out, out, x, n, 0)
+		total := t.dot(g, x, n)
+		if math.IsNaN(total) {
+			t.apply(elem.MulGrad, out, g, x, n, 0)
+			total = t.sum(out, n)
+		}
+		t.apply(elem.Shift, out, g, 0, n, -float32(total))
+		t.apply(elem.MulGrad, out, out, x, n, 0)
+	case plan.Center:
+		t.apply(elem.Shift, out, x, 0, n, -*hostmem.At(x))
+		t.apply(elem.Shift, out, out, 0, n, -float32(t.sum(out, n)/float64(n)))
 	case plan.CumSum:
 		cumSum(out, x, n, 1)
 	case plan.CumSumBack:
 		cumSum(out.Plus(n-1), x.Plus(n-1), n, -1)
 	default:
+		total := float32(t.sum(g, n))
+		if total == 0 {
+			move(out, g, n)
+			return
+		}
 		t.apply(elem.Exp, out, x, 0, n, 0)
-		t.apply(elem.Scale, out, out, 0, n, float32(t.sum(g, n)))
+		t.apply(elem.Scale, out, out, 0, n, total)
 		t.apply(elem.Sub, out, g, out, n, 0)
 	}
 }

@@ -86,11 +86,30 @@ func (w *worker) reduceFiber(x plan.Addr, n int) float32 {
 		return float32(w.sum(x, n))
 	case plan.SumSquares:
 		return float32(w.dot(x, x, n))
+	case plan.Norm:
+		return w.norm(x, n)
 	case plan.LogSumExp:
 		return w.logSumExp(x, n)
 	default:
-		return float32(argMax(hostmem.Floats(x, n)))
+		at := argMax(hostmem.Floats(x, n))
+		if w.step.Func == plan.ArgMax || *hostmem.At(x.Plus(at)) >= -math.MaxFloat32 {
+			return float32(at)
+		}
+		return float32(math.NaN())
 	}
+}
+
+// norm squares in float64 if float32 has overflowed, or may have underflowed.
+func (t *task) norm(x plan.Addr, n int) float32 {
+	const leastSafe = 0x1p-70 // far above 2³¹ denormal squares
+	total := t.dot(x, x, n)
+	if total < leastSafe || math.IsInf(total, 1) {
+		total = 0
+		for _, v := range hostmem.Floats(x, n) {
+			total += float64(v) * float64(v)
+		}
+	}
+	return float32(math.Sqrt(total))
 }
 
 // sum adds up short runs in float32, and their totals in float64.

@@ -63,16 +63,19 @@ func (p planes) logSoftmax() {
 }
 
 func (p planes) softmaxGrad() {
-	p.onPlane(elem.Mul, p.y, p.g, p.x)
+	p.onPlane(elem.MulGrad, p.y, p.g, p.x)
 	p.addLines(p.total, p.y)
 	p.eachLine(elem.Sub, p.y, p.g, p.total)
-	p.onPlane(elem.Mul, p.y, p.y, p.x)
+	p.onPlane(elem.MulGrad, p.y, p.y, p.x)
 }
 
 func (p planes) logSoftmaxGrad() {
 	p.addLines(p.total, p.g)
 	p.onPlane(elem.Exp, p.y, p.x, 0)
-	p.eachLine(elem.Mul, p.y, p.y, p.total)
+	for i := range p.sheet.length {
+		line := p.y.Plus(i * p.sheet.lanes)
+		p.onLine(elem.MulGrad, line, p.total, line)
+	}
 	p.onPlane(elem.Sub, p.y, p.g, p.y)
 }
 

@@ -4,6 +4,10 @@
 // An operation is one row of the table in this file. The row's Eval is its
 // definition: a device's kernel must agree with it to within rounding, and on
 // which results are NaN or infinite.
+//
+// A gradient of zero stays zero, whatever the slope: a rule multiplies and divides
+// it only by the operations whose names end in Grad. Where the result is NaN, a rule
+// does not turn any other gradient into zero for all operands.
 package elem
 
 import "math"
@@ -31,8 +35,11 @@ const (
 	Drop                  // 0 where b < k, else a / (1 - k)
 	Greater               // 1 where a > b, else 0
 	Select                // b where a ≠ 0, else c
-	TanhGrad              // a · (1 - b²)
-	SigmoidGrad           // a · b · (1 - b)
+	MulGrad               // 0 where a = 0, else a · b
+	DivGrad               // 0 where a = 0, else a / b
+	TanhGrad              // 0 where a = 0, else a · (1 - b²)
+	SigmoidGrad           // 0 where a = 0, else a · b · (1 - b)
+	Gate                  // MulGrad of a gate a, which has no gradient where it is 0 or 1
 	Blend                 // k · a + (1 - k) · b: a moving average
 	Adam                  // a / (√b + k): the direction of Adam's update
 	Abs                   // |a|, with slope 0 at 0
@@ -57,6 +64,7 @@ const (
 	Max                   // the larger of a and b, or NaN if either is; b wins a tie
 	Min                   // the smaller, likewise
 	Pow                   // aᵇ
+	Hypot                 // √(a² + k²), without overflow or underflow
 	Through               // a; but the gradient, times k, goes to b instead
 	NumOps
 )
@@ -100,7 +108,7 @@ var table = [NumOps]Info{
 		func(_ *Builder, s Site) Operands { return Operands{s.G} }},
 	Scale: {"Scale", 1,
 		func(a, _, _, k float32) float32 { return a * k },
-		func(p *Builder, s Site) Operands { return Operands{p.With(Scale, s.K, s.G)} }},
+		func(p *Builder, s Site) Operands { return Operands{scaled(p, s.G, s.K)} }},
 	Add: {"Add", 2,
 		func(a, b, _, _ float32) float32 { return a + b },
 		func(_ *Builder, s Site) Operands { return Operands{s.G, s.G} }},
@@ -109,19 +117,20 @@ var table = [NumOps]Info{
 		func(p *Builder, s Site) Operands { return Operands{s.G, p.Apply(Neg, s.G)} }},
 	Mul: {"Mul", 2,
 		func(a, b, _, _ float32) float32 { return a * b },
-		func(p *Builder, s Site) Operands { return Operands{p.Apply(Mul, s.G, s.B), p.Apply(Mul, s.G, s.A)} }},
+		func(p *Builder, s Site) Operands {
+			return Operands{p.Apply(MulGrad, s.G, s.B), p.Apply(MulGrad, s.G, s.A)}
+		}},
 	Div: {"Div", 2,
 		func(a, b, _, _ float32) float32 { return a / b },
 		func(p *Builder, s Site) Operands {
-			da := p.Apply(Div, s.G, s.B)
-			return Operands{da, p.Apply(Neg, p.Apply(Mul, da, s.Y))}
+			return Operands{p.Apply(DivGrad, s.G, s.B), p.Apply(Neg, p.Apply(DivGrad, p.Apply(MulGrad, s.G, s.Y), s.B))}
 		}},
 	Exp: {"Exp", 1, unary(math.Exp),
-		func(p *Builder, s Site) Operands { return Operands{p.Apply(Mul, s.G, s.Y)} }},
+		times(func(_ *Builder, s Site) Value { return s.Y })},
 	Log: {"Log", 1, unary(math.Log),
-		func(p *Builder, s Site) Operands { return Operands{p.Apply(Div, s.G, s.A)} }},
+		over(func(p *Builder, s Site) Value { return inDomain(p, s.A) })},
 	Sqrt: {"Sqrt", 1, unary(math.Sqrt),
-		func(p *Builder, s Site) Operands { return Operands{p.Apply(Div, s.G, p.With(Scale, 2, s.Y))} }},
+		over(func(p *Builder, s Site) Value { return p.With(Scale, 2, s.Y) })},
 	Tanh: {"Tanh", 1, unary(math.Tanh),
 		func(p *Builder, s Site) Operands { return Operands{p.Apply(TanhGrad, s.G, s.Y)} }},
 	Sigmoid: {"Sigmoid", 1, unary(func(a float64) float64 { return 1 / (1 + math.Exp(-a)) }),
@@ -160,7 +169,7 @@ var table = [NumOps]Info{
 	Acosh: {"Acosh", 1, unary(math.Acosh),
 		over(func(p *Builder, s Site) Value { return p.Apply(Sinh, s.Y) })},
 	Atanh: {"Atanh", 1, unary(math.Atanh),
-		over(func(p *Builder, s Site) Value { return oneMinusSquare(p, s.A) })},
+		over(func(p *Builder, s Site) Value { return inDomain(p, oneMinusSquare(p, s.A)) })},
 	Softplus: {"Softplus", 1, unary(softplus),
 		times(func(p *Builder, s Site) Value { return p.Apply(Sigmoid, s.A) })},
 	ELU: {"ELU", 1,
@@ -168,13 +177,19 @@ var table = [NumOps]Info{
 		eluGrad},
 	Max: {"Max", 2,
 		func(a, b, _, _ float32) float32 { return max(a, b) },
-		func(p *Builder, s Site) Operands { return route(p, p.Apply(Greater, s.A, s.B), s.G) }},
+		func(p *Builder, s Site) Operands { return route(p, s, p.Apply(Greater, s.A, s.B)) }},
 	Min: {"Min", 2,
 		func(a, b, _, _ float32) float32 { return min(a, b) },
-		func(p *Builder, s Site) Operands { return route(p, p.Apply(Greater, s.B, s.A), s.G) }},
+		func(p *Builder, s Site) Operands { return route(p, s, p.Apply(Greater, s.B, s.A)) }},
 	Pow: {"Pow", 2,
 		func(a, b, _, _ float32) float32 { return float32(math.Pow(float64(a), float64(b))) },
 		powGrad},
+	Hypot: {"Hypot", 1,
+		func(a, _, _, k float32) float32 {
+			return float32(math.Sqrt(float64(a)*float64(a) + float64(k)*float64(k)))
+		},
+		times(func(p *Builder, s Site) Value { return p.Apply(Div, s.A, s.Y) })},
+	Gate:    {"Gate", 2, mulGrad, gateGrad},
 	Through: {"Through", 2, func(a, _, _, _ float32) float32 { return a }, throughGrad},
 
 	Round:   {"Round", 1, unary(math.Round), noGrad},
@@ -183,8 +198,10 @@ var table = [NumOps]Info{
 
 	Digamma:     {"Digamma", 1, unary(digamma), nil},
 	Select:      {"Select", 3, func(a, b, c, _ float32) float32 { return choose(a != 0, b, c) }, nil},
-	TanhGrad:    {"TanhGrad", 2, func(a, b, _, _ float32) float32 { return a * (1 - float32(b*b)) }, nil},
-	SigmoidGrad: {"SigmoidGrad", 2, func(a, b, _, _ float32) float32 { return a * b * (1 - b) }, nil},
+	MulGrad:     {"MulGrad", 2, mulGrad, nil},
+	DivGrad:     {"DivGrad", 2, func(a, b, _, _ float32) float32 { return choose(a == 0, 0, a/b) }, nil},
+	TanhGrad:    {"TanhGrad", 2, func(a, b, _, _ float32) float32 { return choose(a == 0, 0, a*(1-float32(b*b))) }, nil},
+	SigmoidGrad: {"SigmoidGrad", 2, func(a, b, _, _ float32) float32 { return choose(a == 0, 0, a*b*(1-b)) }, nil},
 	Blend:       {"Blend", 2, func(a, b, _, k float32) float32 { return float32(k*a) + float32((1-k)*b) }, nil},
 	Adam:        {"Adam", 2, func(a, b, _, k float32) float32 { return a / (float32(math.Sqrt(float64(b))) + k) }, nil},
 }
@@ -192,6 +209,8 @@ var table = [NumOps]Info{
 func unary(f func(float64) float64) func(a, b, c, k float32) float32 {
 	return func(a, _, _, _ float32) float32 { return float32(f(float64(a))) }
 }
+
+func mulGrad(a, b, _, _ float32) float32 { return choose(a == 0, 0, a*b) }
 
 func choose(cond bool, yes, no float32) float32 {
 	if cond {

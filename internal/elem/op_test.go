@@ -87,6 +87,11 @@ func TestValuesAndGradientsAtKinks(t *testing.T) {
 		{Min, 2, 1, 0, inf, [3]float32{1, 0, inf}},
 		{Max, nan, inf, 0, 0, [3]float32{nan, 0, 0}},
 		{Min, -inf, nan, 0, 0, [3]float32{nan, 0, 0}},
+		{Max, nan, 1, 0, 3, [3]float32{nan, 3, 0}},
+		{Min, nan, 1, 0, 3, [3]float32{nan, 3, 0}},
+		{Max, 1, nan, 0, 3, [3]float32{nan, 0, 3}},
+		{Gate, 0, -inf, 0, 3, [3]float32{0, 0, 0}},
+		{Gate, 1, inf, 0, 3, [3]float32{inf, 0, 3}},
 		{Pow, 0, 0, 0, 3, [3]float32{1, 0, 0}},
 		{Pow, 0, 1, 0, 3, [3]float32{0, 3, 0}},
 		{Pow, 0, 2, 0, 3, [3]float32{0, 0, 0}},
@@ -98,6 +103,28 @@ func TestValuesAndGradientsAtKinks(t *testing.T) {
 		got := [3]float32{c.op.Info().Eval(c.a, c.b, 0, c.k), grads[0], grads[1]}
 		if slices.Compare(got[:], c.want[:]) != 0 {
 			t.Errorf("%v(%g, %g; %g) with gradient %g gives %v, want %v", c.op, c.a, c.b, c.k, c.g, got, c.want)
+		}
+	}
+}
+
+func TestZeroGradientsStayZero(t *testing.T) {
+	inf := float32(math.Inf(1))
+	special := []float32{0, 1, -1, 3e38, inf, -inf, float32(math.NaN())}
+	for op := range NumOps {
+		if op.Info().Grad == nil {
+			continue
+		}
+		for _, k := range special {
+			if op == Drop && !(k >= 0 && k < 1) { // a probability, and above every b if it is 1
+				continue
+			}
+			p := gradient(op, k)
+			for n := range len(special) * len(special) {
+				a, b := special[n%len(special)], special[n/len(special)]
+				if got := run(p, []float32{a, b, 0, 0}, 2); got[0] != 0 || got[1] != 0 {
+					t.Fatalf("%v(%g, %g; %g) turns a gradient of 0 into %v", op, a, b, k, got)
+				}
+			}
 		}
 	}
 }

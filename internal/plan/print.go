@@ -14,7 +14,7 @@ var kindNames = [NumKinds]string{
 var funcNames = [NumFuncs]string{
 	NoFunc: "NoFunc", Sum: "Sum", SumSquares: "SumSquares", ArgMax: "ArgMax", LogSumExp: "LogSumExp",
 	Softmax: "Softmax", LogSoftmax: "LogSoftmax", SoftmaxGrad: "SoftmaxGrad", LogSoftmaxGrad: "LogSoftmaxGrad",
-	CumSum: "CumSum", CumSumBack: "CumSumBack",
+	CumSum: "CumSum", CumSumBack: "CumSumBack", Norm: "Norm", StrictArgMax: "StrictArgMax", Center: "Center",
 }
 
 func (k Kind) String() string {

@@ -53,8 +53,7 @@ const (
 	Reduce
 
 	// Normalize sees its inputs and Out[0] as Dim[0] by Dim[1] by Dim[2] tensors,
-	// and applies Func, one of the softmax family or a running sum, along the
-	// middle axis.
+	// and applies Func, such as a softmax or a running sum, along the middle axis.
 	Normalize
 
 	// Random stores rng.Uniform(Dim[1], i) at Out[0][i], for i below Dim[0].
@@ -90,19 +89,22 @@ const (
 // Func is what Reduce or Normalize computes along an axis.
 type Func uint8
 
-// The functions along an axis.
+// The functions along an axis. In the gradients, a ∘ b is elem.MulGrad: 0 where a is 0.
 const (
 	NoFunc Func = iota
 
-	Sum        // Reduce: Σ x
-	SumSquares // Reduce: Σ x²
-	ArgMax     // Reduce: the index of the first NaN, or else of the first largest x, as a float
-	LogSumExp  // Reduce: ln Σ exp x; +Inf if any x is, even beside a NaN; -Inf if all are
+	Sum          // Reduce: Σ x
+	SumSquares   // Reduce: Σ x²
+	Norm         // Reduce: √Σ x², even if a square would overflow or underflow
+	ArgMax       // Reduce: the index of the first NaN, or else of the first largest x, as a float
+	StrictArgMax // Reduce: ArgMax, but NaN if the x there is NaN or -Inf
+	LogSumExp    // Reduce: ln Σ exp x; +Inf if any x is, even beside a NaN; -Inf if all are
 
 	Softmax        // Normalize: exp(x - max x) / Σ exp(x - max x)
 	LogSoftmax     // Normalize: x - max x - ln Σ exp(x - max x)
-	SoftmaxGrad    // Normalize, of results y = In[0] and gradients g = In[1]: y · (g - Σ g·y)
-	LogSoftmaxGrad // Normalize, likewise: g - exp(y) · Σ g
+	SoftmaxGrad    // Normalize, of results y = In[0] and gradients g = In[1]: (g - Σ g∘y) ∘ y
+	LogSoftmaxGrad // Normalize, likewise: g - (Σ g) ∘ exp(y)
+	Center         // Normalize: d - mean d, where d is x less the first x; so equal x give exactly 0
 	CumSum         // Normalize: the sum of x and all before it
 	CumSumBack     // Normalize: the sum of x and all after it
 
@@ -112,9 +114,9 @@ const (
 // Kind returns the primitive that computes f, or NumKinds if there is none.
 func (f Func) Kind() Kind {
 	switch f {
-	case Sum, SumSquares, ArgMax, LogSumExp:
+	case Sum, SumSquares, Norm, ArgMax, StrictArgMax, LogSumExp:
 		return Reduce
-	case Softmax, LogSoftmax, SoftmaxGrad, LogSoftmaxGrad, CumSum, CumSumBack:
+	case Softmax, LogSoftmax, SoftmaxGrad, LogSoftmaxGrad, Center, CumSum, CumSumBack:
 		return Normalize
 	default:
 		return NumKinds

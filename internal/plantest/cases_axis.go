@@ -1,6 +1,10 @@
 package plantest
 
-import "github.com/shoal-ml/shoal/internal/plan"
+import (
+	"slices"
+
+	"github.com/shoal-ml/shoal/internal/plan"
+)
 
 // along applies f along the middle axis of inner by n by outer tensors.
 func (s *scene) along(f plan.Func, inner, n, outer extents) {
@@ -68,6 +72,12 @@ func axisSpecialValues(s *scene) {
 					func() float32 { return -1e4 + s.ordinary() },
 					func() float32 { return 100 * s.ordinary() })
 			}
+			if f == plan.Norm || f == plan.Center {
+				draws = append(draws,
+					func() float32 { return 0.7 },
+					func() float32 { return 1e30 * s.ordinary() },
+					func() float32 { return 1e-30 * s.ordinary() })
+			}
 			for _, s.draw = range draws {
 				s.along(f, same(1, 6), same(n, 6), same(1, 6))
 				s.along(f, same(3, 1), same(n, 1), same(2, 1))
@@ -76,4 +86,17 @@ func axisSpecialValues(s *scene) {
 		}
 		s.check()
 	}
+}
+
+// unreadSoftmaxes gives a gradient of zero to lines that are NaN, as wholly masked ones are.
+func unreadSoftmaxes(s *scene) {
+	const lines = 6
+	for _, f := range []plan.Func{plan.SoftmaxGrad, plan.LogSoftmaxGrad} {
+		for _, n := range []int{1, 5, 70, 300} {
+			in := seqs(s.literal(slices.Repeat([]float32{nan}, n*lines)), s.literal(make([]float32, n*lines)))
+			s.add(plan.Step{Kind: plan.Normalize, Func: f, Rows: 1}, in, seqs(s.output(same(n*lines, 1))),
+				plan.Same(1, 1), plan.Same(n, 1), plan.Same(lines, 1))
+		}
+	}
+	s.check()
 }

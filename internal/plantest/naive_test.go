@@ -184,9 +184,12 @@ func (b *naive) axis(inner, outer int) {
 			best = i
 		}
 	}
-	var sumG, sumXG, sumExp float32
+	mulGrad := func(a, b float32) float32 { return elem.MulGrad.Info().Eval(a, b, 0, 0) }
+	var sumG, sumXG, sumExp, sumD float32
+	var squares float64
 	for i := 0; i < end; i += stride {
-		sumG, sumXG, sumExp = sumG+g[i], sumXG+x[i]*g[i], sumExp+exp(x[i]-x[best])
+		sumG, sumXG, sumExp = sumG+g[i], sumXG+mulGrad(g[i], x[i]), sumExp+exp(x[i]-x[best])
+		sumD, squares = sumD+(x[i]-x[0]), squares+float64(x[i])*float64(x[i])
 	}
 	logSum := float32(math.Log(float64(sumExp)))
 	if b.step.Kind == plan.Reduce {
@@ -196,8 +199,13 @@ func (b *naive) axis(inner, outer int) {
 				logSumExp = x[i]
 			}
 		}
+		strict := nan
+		if x[best] > -inf {
+			strict = float32(best / stride)
+		}
 		b.out(0)[inner+outer*stride] = [...]float32{
 			plan.Sum: sumG, plan.SumSquares: sumXG, plan.ArgMax: float32(best / stride), plan.LogSumExp: logSumExp,
+			plan.Norm: float32(math.Sqrt(squares)), plan.StrictArgMax: strict,
 		}[f]
 		return
 	}
@@ -208,9 +216,11 @@ func (b *naive) axis(inner, outer int) {
 		case plan.LogSoftmax:
 			out[i] = x[i] - x[best] - logSum
 		case plan.SoftmaxGrad:
-			out[i] = x[i] * (g[i] - sumXG)
+			out[i] = mulGrad(g[i]-sumXG, x[i])
+		case plan.Center:
+			out[i] = x[i] - x[0] - sumD/float32(b.dim(1))
 		default:
-			out[i] = g[i] - exp(x[i])*sumG
+			out[i] = g[i] - mulGrad(sumG, exp(x[i]))
 		}
 	}
 }

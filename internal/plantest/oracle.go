@@ -166,6 +166,14 @@ func reduceLine(f plan.Func, x []float64) estimate {
 	switch f {
 	case plan.ArgMax:
 		return exactly(float64(argMax(x)))
+	case plan.StrictArgMax:
+		if at := argMax(x); x[at] > math.Inf(-1) {
+			return exactly(float64(at))
+		}
+		return exactly(math.NaN())
+	case plan.Norm:
+		norm := math.Sqrt(reduceLine(plan.SumSquares, x).value)
+		return estimate{norm, tolerance * norm}
 	case plan.LogSumExp:
 		return logSumExp(x)
 	}
@@ -212,6 +220,8 @@ func (o *oracle) normalize(s *plan.Step) {
 		switch s.Func {
 		case plan.Softmax, plan.LogSoftmax:
 			result = softmax(s.Func, x)
+		case plan.Center:
+			result = center(x)
 		case plan.CumSum, plan.CumSumBack:
 			result = cumSum(s.Func, x)
 		default:
@@ -222,6 +232,19 @@ func (o *oracle) normalize(s *plan.Step) {
 		for i := range x {
 			o.store(out, start+i*inner, result(i))
 		}
+	}
+}
+
+// center allows an error in proportion to the differences, and so none if there are none.
+func center(x []float64) func(i int) estimate {
+	var total sum
+	for _, v := range x {
+		total = total.plus(v - x[0])
+	}
+	n := float64(len(x))
+	return func(i int) estimate {
+		d := x[i] - x[0]
+		return estimate{d - total.value/n, tolerance * (math.Abs(d) + total.size/n)}
 	}
 }
 
@@ -256,16 +279,19 @@ func softmax(f plan.Func, x []float64) func(i int) estimate {
 func softmaxGrad(f plan.Func, y, g []float64) func(i int) estimate {
 	var total sum
 	for i, v := range g {
-		if f == plan.SoftmaxGrad {
+		if f == plan.SoftmaxGrad && v != 0 {
 			v *= y[i]
 		}
 		total = total.plus(v)
 	}
 	return func(i int) estimate {
-		direct, factor := g[i], math.Exp(y[i])
+		direct, first, factor := g[i], -total.value, math.Exp(y[i])
 		if f == plan.SoftmaxGrad {
-			direct, factor = y[i]*g[i], y[i]
+			direct, first, factor = 0, g[i]-total.value, y[i]
 		}
-		return sum{direct - factor*total.value, math.Abs(factor) * total.size}.estimate()
+		if first == 0 && !finite(factor) {
+			return exactly(direct)
+		}
+		return sum{direct + first*factor, math.Abs(factor) * total.size}.estimate()
 	}
 }

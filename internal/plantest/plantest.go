@@ -34,6 +34,7 @@ var cases = []struct {
 	{"Reduce", reductions},
 	{"Normalize", normalizations},
 	{"AxisSpecialValues", axisSpecialValues},
+	{"UnreadSoftmaxes", unreadSoftmaxes},
 	{"Random", randoms},
 	{"Phases", phases},
 	{"Reuse", reuse},

@@ -2,6 +2,7 @@
 // one line along that axis, and its team divides the line.
 #pragma once
 
+#include "elem.cuh"
 #include "fold.cuh"
 
 // Line gives the positions in a tensor of a unit's elements.
@@ -30,12 +31,26 @@ struct Winner {
   }
 };
 
+// normOf scales by a power of two, which is exact, if squares would overflow or underflow.
+DEVICE float normOf(const float* x, const Line& line, const Unit& u, FoldMemory& memory) {
+  const float top = fold<Largest>(u, line.length, memory, [=](u64 j) { return fabsf(x[line[j]]); });
+  const float scale = top > 0x1p45f ? 0x1p-90f : top < 0x1p-45f ? 0x1p90f : 1;
+  const float sum = fold<Total>(u, line.length, memory, [=](u64 j) {
+    const float scaled = x[line[j]] * scale;
+    return scaled * scaled;
+  });
+  return sqrtf(sum) / scale;
+}
+
 DEVICE void reduceTile(const Step& s, const Unit& u, FoldMemory& memory) {
   const Line line = lineOf(s, u);
   const float* x = in(s, 0, u.row);
   float result;
-  if (s.func == Func::ArgMax) {
-    result = fold<Winner>(u, line.length, memory, [=](u64 j) { return Winner::Value{x[line[j]], j}; }).index;
+  if (s.func == Func::ArgMax || s.func == Func::StrictArgMax) {
+    const Winner::Value best = fold<Winner>(u, line.length, memory, [=](u64 j) { return Winner::Value{x[line[j]], j}; });
+    result = s.func == Func::ArgMax || best.x > -INFINITY ? float(best.index) : NAN;
+  } else if (s.func == Func::Norm) {
+    result = normOf(x, line, u, memory);
   } else if (s.func == Func::LogSumExp) {
     const float top = fold<Largest>(u, line.length, memory, [=](u64 j) { return x[line[j]]; });
     const float shift = top == -INFINITY ? 0 : top;
@@ -72,17 +87,27 @@ DEVICE void softmaxGradTile(const Step& s, const Unit& u, FoldMemory& memory) {
   const Line line = lineOf(s, u);
   const float *y = in(s, 0, u.row), *g = in(s, 1, u.row);
   if (s.func == Func::SoftmaxGrad) {
-    const float sum = fold<Total>(u, line.length, memory, [=](u64 j) { return g[line[j]] * y[line[j]]; });
-    storeLine(s, u, line, [=](u64 i) { return y[i] * (g[i] - sum); });
+    const float sum = fold<Total>(u, line.length, memory, [=](u64 j) { return mulGrad(g[line[j]], y[line[j]]); });
+    storeLine(s, u, line, [=](u64 i) { return mulGrad(g[i] - sum, y[i]); });
   } else {
     const float sum = fold<Total>(u, line.length, memory, [=](u64 j) { return g[line[j]]; });
-    storeLine(s, u, line, [=](u64 i) { return g[i] - expf(y[i]) * sum; });
+    storeLine(s, u, line, [=](u64 i) { return g[i] - mulGrad(sum, expf(y[i])); });
   }
+}
+
+DEVICE void centerTile(const Step& s, const Unit& u, FoldMemory& memory) {
+  const Line line = lineOf(s, u);
+  const float* x = in(s, 0, u.row);
+  const float first = x[line[0]];
+  const float mean = fold<Total>(u, line.length, memory, [=](u64 j) { return x[line[j]] - first; }) / float(line.length);
+  storeLine(s, u, line, [=](u64 i) { return x[i] - first - mean; });
 }
 
 DEVICE void normalizeTile(const Step& s, const Unit& u, FoldMemory& memory) {
   if (s.func == Func::Softmax || s.func == Func::LogSoftmax) {
     softmaxTile(s, u, memory);
+  } else if (s.func == Func::Center) {
+    centerTile(s, u, memory);
   } else {
     softmaxGradTile(s, u, memory);
   }

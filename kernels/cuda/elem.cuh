@@ -10,6 +10,8 @@ DEVICE float sigmoid(float a) {
   return __fdividef(a < 0 ? e : 1, 1 + e);
 }
 
+DEVICE float mulGrad(float a, float b) { return a == 0 ? 0 : a * b; }
+
 DEVICE float apply(Op op, float a, float b, float c, float k) {
   switch (op) {
     case Op::Const: return k;
@@ -29,8 +31,11 @@ DEVICE float apply(Op op, float a, float b, float c, float k) {
     case Op::Drop: return b < k ? 0 : a / (1 - k);
     case Op::Greater: return a > b ? 1 : 0;
     case Op::Select: return a != 0 ? b : c;
-    case Op::TanhGrad: return a * (1 - b * b);
-    case Op::SigmoidGrad: return a * b * (1 - b);
+    case Op::MulGrad: return mulGrad(a, b);
+    case Op::DivGrad: return a == 0 ? 0 : a / b;
+    case Op::TanhGrad: return mulGrad(a, 1 - b * b);
+    case Op::SigmoidGrad: return a == 0 ? 0 : a * b * (1 - b);
+    case Op::Gate: return mulGrad(a, b);
     case Op::Blend: return k * a + (1 - k) * b;
     case Op::Adam: return a / (sqrtf(b) + k);
     case Op::Abs: return fabsf(a);

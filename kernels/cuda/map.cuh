@@ -67,10 +67,11 @@ DEVICE void load(Moves moves, u32 first, u32 count, u32 element, Registers r) {
 DEVICE void interpret(const Instr* code, Registers r) {
   for (Instr now = *code;; now = *++code) {
 #pragma unroll 2
-    while (now.op == Op::Add || now.op == Op::Mul) {
+    while (now.op == Op::Add || now.op == Op::Mul || now.op == Op::MulGrad) {
       const Instr next = *++code;
       const float a = r[now.a], b = r[now.b];
-      r[now.dst] = now.op == Op::Add ? a + b : a * b;
+      const float plain = now.op == Op::Add ? a + b : a * b;
+      r[now.dst] = (now.op == Op::MulGrad) & (a == 0) ? 0 : plain;
       now = next;
     }
     const float a = r[now.a], b = r[now.b];

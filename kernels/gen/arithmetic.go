@@ -77,3 +77,6 @@ func (e arithmetic) mulAdd(a vec, k float64, c vec) vec { return e.fuse(e.consta
 
 // unlessNaN gives a where that is NaN, and elsewhere b.
 func (e arithmetic) unlessNaN(a, b vec) vec { return e.choose(e.compare(a, equal, a), b, a) }
+
+// unlessZero gives 0 where a is, and elsewhere b.
+func (e arithmetic) unlessZero(a, b vec) vec { return e.keep(e.compare(a, notEqual, e.zero()), b) }

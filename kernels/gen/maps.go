@@ -40,8 +40,11 @@ var operations = []operation{
 	}},
 	{"Greater", 2, func(e arithmetic, x operands) vec { return e.keep(e.compare(x.b, less, x.a), e.constant(1)) }},
 	{"Select", 3, func(e arithmetic, x operands) vec { return e.choose(e.compare(x.a, notEqual, e.zero()), x.b, x.c) }},
-	{"TanhGrad", 2, func(e arithmetic, x operands) vec { return e.mul(x.a, e.oneMinus(e.mul(x.b, x.b))) }},
-	{"SigmoidGrad", 2, func(e arithmetic, x operands) vec { return e.mul(e.mul(x.a, x.b), e.oneMinus(x.b)) }},
+	{"MulGrad", 2, mulGrad},
+	{"DivGrad", 2, func(e arithmetic, x operands) vec { return e.unlessZero(x.a, e.div(x.a, x.b)) }},
+	{"TanhGrad", 2, func(e arithmetic, x operands) vec { return e.unlessZero(x.a, e.mul(x.a, e.oneMinus(e.mul(x.b, x.b)))) }},
+	{"SigmoidGrad", 2, func(e arithmetic, x operands) vec { return e.unlessZero(x.a, e.mul(e.mul(x.a, x.b), e.oneMinus(x.b))) }},
+	{"Gate", 2, mulGrad},
 	{"Blend", 2, func(e arithmetic, x operands) vec {
 		v := e.add(e.mul(x.k, x.a), e.mul(e.oneMinus(x.k), x.b))
 		return e.keep(e.compare(e.abs(v), notLess, e.constant(minNormal)), v)
@@ -55,6 +58,8 @@ var operations = []operation{
 	{"Min", 2, func(e arithmetic, x operands) vec { return e.unlessNaN(x.a, e.smaller(x.a, x.b)) }},
 	{"Through", 1, identity.eval},
 }
+
+func mulGrad(e arithmetic, x operands) vec { return e.unlessZero(x.a, e.mul(x.a, x.b)) }
 
 const mapSignature = "(dst, a, b, c, ahead plan.Addr, n int, k float32)"
 

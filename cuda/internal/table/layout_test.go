@@ -66,6 +66,7 @@ var funcNames = [plan.NumFuncs]string{
 	plan.Softmax: "Softmax", plan.LogSoftmax: "LogSoftmax",
 	plan.SoftmaxGrad: "SoftmaxGrad", plan.LogSoftmaxGrad: "LogSoftmaxGrad",
 	plan.LogSumExp: "LogSumExp", plan.CumSum: "CumSum", plan.CumSumBack: "CumSumBack",
+	plan.Norm: "Norm", plan.StrictArgMax: "StrictArgMax", plan.Center: "Center",
 }
 
 var typeNames = map[string]string{

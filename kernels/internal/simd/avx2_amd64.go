@@ -41,8 +41,11 @@ func avx2() *Set {
 			elem.Drop:        avx2Drop,
 			elem.Greater:     avx2Greater,
 			elem.Select:      avx2Select,
+			elem.MulGrad:     avx2MulGrad,
+			elem.DivGrad:     avx2DivGrad,
 			elem.TanhGrad:    avx2TanhGrad,
 			elem.SigmoidGrad: avx2SigmoidGrad,
+			elem.Gate:        avx2Gate,
 			elem.Blend:       avx2Blend,
 			elem.Adam:        avx2Adam,
 			elem.Abs:         avx2Abs,
@@ -165,10 +168,19 @@ func avx2Greater(dst, a, b, c, ahead plan.Addr, n int, k float32)
 func avx2Select(dst, a, b, c, ahead plan.Addr, n int, k float32)
 
 //go:noescape
+func avx2MulGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx2DivGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
 func avx2TanhGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
 
 //go:noescape
 func avx2SigmoidGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx2Gate(dst, a, b, c, ahead plan.Addr, n int, k float32)
 
 //go:noescape
 func avx2Blend(dst, a, b, c, ahead plan.Addr, n int, k float32)

@@ -4555,6 +4555,152 @@ test4:
 	VZEROUPPER
 	RET
 
+// func avx2MulGrad(dst uint64, a uint64, b uint64, c uint64, ahead uint64, n int, k float32)
+// Requires: AVX, AVX2, MMX+, SSE
+TEXT ·avx2MulGrad(SB), NOSPLIT, $0-52
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         ahead+32(FP), BX
+	MOVSS        k+48(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         n+40(FP), SI
+	XORQ         DI, DI
+	JMP          test2
+
+loop1:
+	PREFETCHT1 (BX)(DI*1)
+	PREFETCHT1 64(BX)(DI*1)
+	VMOVUPS    (AX)(DI*1), Y0
+	VMOVUPS    32(AX)(DI*1), Y2
+	VMOVUPS    (CX)(DI*1), Y1
+	VMOVUPS    32(CX)(DI*1), Y3
+	VMULPS     Y1, Y0, Y1
+	VMULPS     Y3, Y2, Y4
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y5, Y5, Y5
+	VCMPPS     $0x04, Y3, Y0, Y0
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VANDPS     Y0, Y1, Y0
+	VANDPS     Y2, Y4, Y1
+	VMOVUPS    Y0, (DX)(DI*1)
+	VMOVUPS    Y1, 32(DX)(DI*1)
+	VMOVUPS    64(AX)(DI*1), Y0
+	VMOVUPS    96(AX)(DI*1), Y2
+	VMOVUPS    64(CX)(DI*1), Y1
+	VMOVUPS    96(CX)(DI*1), Y3
+	VMULPS     Y1, Y0, Y1
+	VMULPS     Y3, Y2, Y4
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y5, Y5, Y5
+	VCMPPS     $0x04, Y3, Y0, Y0
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VANDPS     Y0, Y1, Y0
+	VANDPS     Y2, Y4, Y1
+	VMOVUPS    Y0, 64(DX)(DI*1)
+	VMOVUPS    Y1, 96(DX)(DI*1)
+	ADDQ       $+128, DI
+	SUBQ       $+32, SI
+
+test2:
+	CMPQ SI, $+32
+	JGE  loop1
+	JMP  test4
+
+loop3:
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     laneIndices<>+0(SB), Y0, Y0
+	PREFETCHT1   (BX)(DI*1)
+	VMASKMOVPS   (AX)(DI*1), Y0, Y1
+	VMASKMOVPS   (CX)(DI*1), Y0, Y2
+	VMULPS       Y2, Y1, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VANDPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
+	ADDQ         $+32, DI
+	SUBQ         $+8, SI
+
+test4:
+	CMPQ SI, $+0
+	JG   loop3
+	VZEROUPPER
+	RET
+
+// func avx2DivGrad(dst uint64, a uint64, b uint64, c uint64, ahead uint64, n int, k float32)
+// Requires: AVX, AVX2, MMX+, SSE
+TEXT ·avx2DivGrad(SB), NOSPLIT, $0-52
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         ahead+32(FP), BX
+	MOVSS        k+48(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         n+40(FP), SI
+	XORQ         DI, DI
+	JMP          test2
+
+loop1:
+	PREFETCHT1 (BX)(DI*1)
+	PREFETCHT1 64(BX)(DI*1)
+	VMOVUPS    (AX)(DI*1), Y0
+	VMOVUPS    32(AX)(DI*1), Y2
+	VMOVUPS    (CX)(DI*1), Y1
+	VMOVUPS    32(CX)(DI*1), Y3
+	VDIVPS     Y1, Y0, Y1
+	VDIVPS     Y3, Y2, Y4
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y5, Y5, Y5
+	VCMPPS     $0x04, Y3, Y0, Y0
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VANDPS     Y0, Y1, Y0
+	VANDPS     Y2, Y4, Y1
+	VMOVUPS    Y0, (DX)(DI*1)
+	VMOVUPS    Y1, 32(DX)(DI*1)
+	VMOVUPS    64(AX)(DI*1), Y0
+	VMOVUPS    96(AX)(DI*1), Y2
+	VMOVUPS    64(CX)(DI*1), Y1
+	VMOVUPS    96(CX)(DI*1), Y3
+	VDIVPS     Y1, Y0, Y1
+	VDIVPS     Y3, Y2, Y4
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y5, Y5, Y5
+	VCMPPS     $0x04, Y3, Y0, Y0
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VANDPS     Y0, Y1, Y0
+	VANDPS     Y2, Y4, Y1
+	VMOVUPS    Y0, 64(DX)(DI*1)
+	VMOVUPS    Y1, 96(DX)(DI*1)
+	ADDQ       $+128, DI
+	SUBQ       $+32, SI
+
+test2:
+	CMPQ SI, $+32
+	JGE  loop1
+	JMP  test4
+
+loop3:
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     laneIndices<>+0(SB), Y0, Y0
+	PREFETCHT1   (BX)(DI*1)
+	VMASKMOVPS   (AX)(DI*1), Y0, Y1
+	VMASKMOVPS   (CX)(DI*1), Y0, Y2
+	VDIVPS       Y2, Y1, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VANDPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
+	ADDQ         $+32, DI
+	SUBQ         $+8, SI
+
+test4:
+	CMPQ SI, $+0
+	JG   loop3
+	VZEROUPPER
+	RET
+
 // func avx2TanhGrad(dst uint64, a uint64, b uint64, c uint64, ahead uint64, n int, k float32)
 // Requires: AVX, AVX2, MMX+, SSE
 TEXT ·avx2TanhGrad(SB), NOSPLIT, $0-52
@@ -4580,8 +4726,14 @@ loop1:
 	VBROADCASTSS x3f800000<>+0(SB), Y3
 	VSUBPS       Y1, Y3, Y1
 	VSUBPS       Y4, Y3, Y3
-	VMULPS       Y1, Y0, Y0
-	VMULPS       Y3, Y2, Y1
+	VMULPS       Y1, Y0, Y1
+	VMULPS       Y3, Y2, Y4
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x04, Y3, Y0, Y0
+	VCMPPS       $0x04, Y5, Y2, Y2
+	VANDPS       Y0, Y1, Y0
+	VANDPS       Y2, Y4, Y1
 	VMOVUPS      Y0, (DX)(DI*1)
 	VMOVUPS      Y1, 32(DX)(DI*1)
 	VMOVUPS      64(AX)(DI*1), Y0
@@ -4593,8 +4745,14 @@ loop1:
 	VBROADCASTSS x3f800000<>+0(SB), Y3
 	VSUBPS       Y1, Y3, Y1
 	VSUBPS       Y4, Y3, Y3
-	VMULPS       Y1, Y0, Y0
-	VMULPS       Y3, Y2, Y1
+	VMULPS       Y1, Y0, Y1
+	VMULPS       Y3, Y2, Y4
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x04, Y3, Y0, Y0
+	VCMPPS       $0x04, Y5, Y2, Y2
+	VANDPS       Y0, Y1, Y0
+	VANDPS       Y2, Y4, Y1
 	VMOVUPS      Y0, 64(DX)(DI*1)
 	VMOVUPS      Y1, 96(DX)(DI*1)
 	ADDQ         $+128, DI
@@ -4615,7 +4773,10 @@ loop3:
 	VMULPS       Y2, Y2, Y2
 	VBROADCASTSS x3f800000<>+0(SB), Y3
 	VSUBPS       Y2, Y3, Y2
-	VMULPS       Y2, Y1, Y1
+	VMULPS       Y2, Y1, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 	ADDQ         $+32, DI
 	SUBQ         $+8, SI
@@ -4643,29 +4804,41 @@ loop1:
 	PREFETCHT1   (BX)(DI*1)
 	PREFETCHT1   64(BX)(DI*1)
 	VMOVUPS      (AX)(DI*1), Y0
-	VMOVUPS      32(AX)(DI*1), Y2
+	VMOVUPS      32(AX)(DI*1), Y4
 	VMOVUPS      (CX)(DI*1), Y1
-	VMOVUPS      32(CX)(DI*1), Y3
-	VMULPS       Y1, Y0, Y0
-	VMULPS       Y3, Y2, Y4
-	VBROADCASTSS x3f800000<>+0(SB), Y2
-	VSUBPS       Y1, Y2, Y1
-	VSUBPS       Y3, Y2, Y2
-	VMULPS       Y1, Y0, Y0
-	VMULPS       Y2, Y4, Y1
+	VMOVUPS      32(CX)(DI*1), Y5
+	VMULPS       Y1, Y0, Y2
+	VMULPS       Y5, Y4, Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VSUBPS       Y1, Y3, Y1
+	VSUBPS       Y5, Y3, Y3
+	VMULPS       Y1, Y2, Y1
+	VMULPS       Y3, Y6, Y3
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x04, Y2, Y0, Y0
+	VCMPPS       $0x04, Y5, Y4, Y2
+	VANDPS       Y0, Y1, Y0
+	VANDPS       Y2, Y3, Y1
 	VMOVUPS      Y0, (DX)(DI*1)
 	VMOVUPS      Y1, 32(DX)(DI*1)
 	VMOVUPS      64(AX)(DI*1), Y0
-	VMOVUPS      96(AX)(DI*1), Y2
+	VMOVUPS      96(AX)(DI*1), Y4
 	VMOVUPS      64(CX)(DI*1), Y1
-	VMOVUPS      96(CX)(DI*1), Y3
-	VMULPS       Y1, Y0, Y0
-	VMULPS       Y3, Y2, Y4
-	VBROADCASTSS x3f800000<>+0(SB), Y2
-	VSUBPS       Y1, Y2, Y1
-	VSUBPS       Y3, Y2, Y2
-	VMULPS       Y1, Y0, Y0
-	VMULPS       Y2, Y4, Y1
+	VMOVUPS      96(CX)(DI*1), Y5
+	VMULPS       Y1, Y0, Y2
+	VMULPS       Y5, Y4, Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VSUBPS       Y1, Y3, Y1
+	VSUBPS       Y5, Y3, Y3
+	VMULPS       Y1, Y2, Y1
+	VMULPS       Y3, Y6, Y3
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x04, Y2, Y0, Y0
+	VCMPPS       $0x04, Y5, Y4, Y2
+	VANDPS       Y0, Y1, Y0
+	VANDPS       Y2, Y3, Y1
 	VMOVUPS      Y0, 64(DX)(DI*1)
 	VMOVUPS      Y1, 96(DX)(DI*1)
 	ADDQ         $+128, DI
@@ -4683,10 +4856,86 @@ loop3:
 	PREFETCHT1   (BX)(DI*1)
 	VMASKMOVPS   (AX)(DI*1), Y0, Y1
 	VMASKMOVPS   (CX)(DI*1), Y0, Y2
-	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS x3f800000<>+0(SB), Y3
-	VSUBPS       Y2, Y3, Y2
-	VMULPS       Y2, Y1, Y1
+	VMULPS       Y2, Y1, Y3
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VSUBPS       Y2, Y4, Y2
+	VMULPS       Y2, Y3, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VANDPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
+	ADDQ         $+32, DI
+	SUBQ         $+8, SI
+
+test4:
+	CMPQ SI, $+0
+	JG   loop3
+	VZEROUPPER
+	RET
+
+// func avx2Gate(dst uint64, a uint64, b uint64, c uint64, ahead uint64, n int, k float32)
+// Requires: AVX, AVX2, MMX+, SSE
+TEXT ·avx2Gate(SB), NOSPLIT, $0-52
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         ahead+32(FP), BX
+	MOVSS        k+48(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         n+40(FP), SI
+	XORQ         DI, DI
+	JMP          test2
+
+loop1:
+	PREFETCHT1 (BX)(DI*1)
+	PREFETCHT1 64(BX)(DI*1)
+	VMOVUPS    (AX)(DI*1), Y0
+	VMOVUPS    32(AX)(DI*1), Y2
+	VMOVUPS    (CX)(DI*1), Y1
+	VMOVUPS    32(CX)(DI*1), Y3
+	VMULPS     Y1, Y0, Y1
+	VMULPS     Y3, Y2, Y4
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y5, Y5, Y5
+	VCMPPS     $0x04, Y3, Y0, Y0
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VANDPS     Y0, Y1, Y0
+	VANDPS     Y2, Y4, Y1
+	VMOVUPS    Y0, (DX)(DI*1)
+	VMOVUPS    Y1, 32(DX)(DI*1)
+	VMOVUPS    64(AX)(DI*1), Y0
+	VMOVUPS    96(AX)(DI*1), Y2
+	VMOVUPS    64(CX)(DI*1), Y1
+	VMOVUPS    96(CX)(DI*1), Y3
+	VMULPS     Y1, Y0, Y1
+	VMULPS     Y3, Y2, Y4
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y5, Y5, Y5
+	VCMPPS     $0x04, Y3, Y0, Y0
+	VCMPPS     $0x04, Y5, Y2, Y2
+	VANDPS     Y0, Y1, Y0
+	VANDPS     Y2, Y4, Y1
+	VMOVUPS    Y0, 64(DX)(DI*1)
+	VMOVUPS    Y1, 96(DX)(DI*1)
+	ADDQ       $+128, DI
+	SUBQ       $+32, SI
+
+test2:
+	CMPQ SI, $+32
+	JGE  loop1
+	JMP  test4
+
+loop3:
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     laneIndices<>+0(SB), Y0, Y0
+	PREFETCHT1   (BX)(DI*1)
+	VMASKMOVPS   (AX)(DI*1), Y0, Y1
+	VMASKMOVPS   (CX)(DI*1), Y0, Y2
+	VMULPS       Y2, Y1, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 	ADDQ         $+32, DI
 	SUBQ         $+8, SI

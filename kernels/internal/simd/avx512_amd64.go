@@ -43,8 +43,11 @@ func avx512() *Set {
 			elem.Drop:        avx512Drop,
 			elem.Greater:     avx512Greater,
 			elem.Select:      avx512Select,
+			elem.MulGrad:     avx512MulGrad,
+			elem.DivGrad:     avx512DivGrad,
 			elem.TanhGrad:    avx512TanhGrad,
 			elem.SigmoidGrad: avx512SigmoidGrad,
+			elem.Gate:        avx512Gate,
 			elem.Blend:       avx512Blend,
 			elem.Adam:        avx512Adam,
 			elem.Abs:         avx512Abs,
@@ -203,10 +206,19 @@ func avx512Greater(dst, a, b, c, ahead plan.Addr, n int, k float32)
 func avx512Select(dst, a, b, c, ahead plan.Addr, n int, k float32)
 
 //go:noescape
+func avx512MulGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx512DivGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
 func avx512TanhGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
 
 //go:noescape
 func avx512SigmoidGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx512Gate(dst, a, b, c, ahead plan.Addr, n int, k float32)
 
 //go:noescape
 func avx512Blend(dst, a, b, c, ahead plan.Addr, n int, k float32)

@@ -8163,8 +8163,156 @@ test4:
 	VZEROUPPER
 	RET
 
+// func avx512MulGrad(dst uint64, a uint64, b uint64, c uint64, ahead uint64, n int, k float32)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+, SSE
+TEXT ·avx512MulGrad(SB), NOSPLIT, $0-52
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         ahead+32(FP), BX
+	MOVSS        k+48(FP), X0
+	VBROADCASTSS X0, Z0
+	MOVQ         n+40(FP), SI
+	XORQ         DI, DI
+	JMP          test2
+
+loop1:
+	PREFETCHT1 (BX)(DI*1)
+	PREFETCHT1 64(BX)(DI*1)
+	PREFETCHT1 128(BX)(DI*1)
+	PREFETCHT1 192(BX)(DI*1)
+	VMOVUPS    (AX)(DI*1), Z0
+	VMOVUPS    64(AX)(DI*1), Z2
+	VMOVUPS    128(AX)(DI*1), Z4
+	VMOVUPS    192(AX)(DI*1), Z6
+	VMOVUPS    (CX)(DI*1), Z1
+	VMOVUPS    64(CX)(DI*1), Z3
+	VMOVUPS    128(CX)(DI*1), Z5
+	VMOVUPS    192(CX)(DI*1), Z7
+	VMULPS     Z1, Z0, Z1
+	VMULPS     Z3, Z2, Z3
+	VMULPS     Z5, Z4, Z5
+	VMULPS     Z7, Z6, Z10
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z11, Z11, Z11
+	VCMPPS     $0x04, Z7, Z0, K1
+	VCMPPS     $0x04, Z8, Z2, K2
+	VCMPPS     $0x04, Z9, Z4, K3
+	VCMPPS     $0x04, Z11, Z6, K4
+	VMOVAPS.Z  Z1, K1, Z0
+	VMOVAPS.Z  Z3, K2, Z1
+	VMOVAPS.Z  Z5, K3, Z2
+	VMOVAPS.Z  Z10, K4, Z3
+	VMOVUPS    Z0, (DX)(DI*1)
+	VMOVUPS    Z1, 64(DX)(DI*1)
+	VMOVUPS    Z2, 128(DX)(DI*1)
+	VMOVUPS    Z3, 192(DX)(DI*1)
+	ADDQ       $+256, DI
+	SUBQ       $+64, SI
+
+test2:
+	CMPQ SI, $+64
+	JGE  loop1
+	JMP  test4
+
+loop3:
+	VPBROADCASTD SI, Z0
+	VPCMPGTD     laneIndices<>+0(SB), Z0, K1
+	PREFETCHT1   (BX)(DI*1)
+	VMOVUPS.Z    (AX)(DI*1), K1, Z0
+	VMOVUPS.Z    (CX)(DI*1), K1, Z1
+	VMULPS       Z1, Z0, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x04, Z2, Z0, K2
+	VMOVAPS.Z    Z1, K2, Z0
+	VMOVUPS      Z0, K1, (DX)(DI*1)
+	ADDQ         $+64, DI
+	SUBQ         $+16, SI
+
+test4:
+	CMPQ SI, $+0
+	JG   loop3
+	VZEROUPPER
+	RET
+
+// func avx512DivGrad(dst uint64, a uint64, b uint64, c uint64, ahead uint64, n int, k float32)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+, SSE
+TEXT ·avx512DivGrad(SB), NOSPLIT, $0-52
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         ahead+32(FP), BX
+	MOVSS        k+48(FP), X0
+	VBROADCASTSS X0, Z0
+	MOVQ         n+40(FP), SI
+	XORQ         DI, DI
+	JMP          test2
+
+loop1:
+	PREFETCHT1 (BX)(DI*1)
+	PREFETCHT1 64(BX)(DI*1)
+	PREFETCHT1 128(BX)(DI*1)
+	PREFETCHT1 192(BX)(DI*1)
+	VMOVUPS    (AX)(DI*1), Z0
+	VMOVUPS    64(AX)(DI*1), Z2
+	VMOVUPS    128(AX)(DI*1), Z4
+	VMOVUPS    192(AX)(DI*1), Z6
+	VMOVUPS    (CX)(DI*1), Z1
+	VMOVUPS    64(CX)(DI*1), Z3
+	VMOVUPS    128(CX)(DI*1), Z5
+	VMOVUPS    192(CX)(DI*1), Z7
+	VDIVPS     Z1, Z0, Z1
+	VDIVPS     Z3, Z2, Z3
+	VDIVPS     Z5, Z4, Z5
+	VDIVPS     Z7, Z6, Z10
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z11, Z11, Z11
+	VCMPPS     $0x04, Z7, Z0, K1
+	VCMPPS     $0x04, Z8, Z2, K2
+	VCMPPS     $0x04, Z9, Z4, K3
+	VCMPPS     $0x04, Z11, Z6, K4
+	VMOVAPS.Z  Z1, K1, Z0
+	VMOVAPS.Z  Z3, K2, Z1
+	VMOVAPS.Z  Z5, K3, Z2
+	VMOVAPS.Z  Z10, K4, Z3
+	VMOVUPS    Z0, (DX)(DI*1)
+	VMOVUPS    Z1, 64(DX)(DI*1)
+	VMOVUPS    Z2, 128(DX)(DI*1)
+	VMOVUPS    Z3, 192(DX)(DI*1)
+	ADDQ       $+256, DI
+	SUBQ       $+64, SI
+
+test2:
+	CMPQ SI, $+64
+	JGE  loop1
+	JMP  test4
+
+loop3:
+	VPBROADCASTD SI, Z0
+	VPCMPGTD     laneIndices<>+0(SB), Z0, K1
+	PREFETCHT1   (BX)(DI*1)
+	VMOVUPS.Z    (AX)(DI*1), K1, Z0
+	VMOVUPS.Z    (CX)(DI*1), K1, Z1
+	VDIVPS       Z1, Z0, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x04, Z2, Z0, K2
+	VMOVAPS.Z    Z1, K2, Z0
+	VMOVUPS      Z0, K1, (DX)(DI*1)
+	ADDQ         $+64, DI
+	SUBQ         $+16, SI
+
+test4:
+	CMPQ SI, $+0
+	JG   loop3
+	VZEROUPPER
+	RET
+
 // func avx512TanhGrad(dst uint64, a uint64, b uint64, c uint64, ahead uint64, n int, k float32)
-// Requires: AVX, AVX512F, MMX+, SSE
+// Requires: AVX, AVX512DQ, AVX512F, MMX+, SSE
 TEXT ·avx512TanhGrad(SB), NOSPLIT, $0-52
 	MOVQ         a+8(FP), AX
 	MOVQ         b+16(FP), CX
@@ -8198,10 +8346,22 @@ loop1:
 	VSUBPS       Z3, Z7, Z3
 	VSUBPS       Z5, Z7, Z5
 	VSUBPS       Z8, Z7, Z7
-	VMULPS       Z1, Z0, Z0
-	VMULPS       Z3, Z2, Z1
-	VMULPS       Z5, Z4, Z2
-	VMULPS       Z7, Z6, Z3
+	VMULPS       Z1, Z0, Z1
+	VMULPS       Z3, Z2, Z3
+	VMULPS       Z5, Z4, Z5
+	VMULPS       Z7, Z6, Z10
+	VXORPS       Z7, Z7, Z7
+	VXORPS       Z8, Z8, Z8
+	VXORPS       Z9, Z9, Z9
+	VXORPS       Z11, Z11, Z11
+	VCMPPS       $0x04, Z7, Z0, K1
+	VCMPPS       $0x04, Z8, Z2, K2
+	VCMPPS       $0x04, Z9, Z4, K3
+	VCMPPS       $0x04, Z11, Z6, K4
+	VMOVAPS.Z    Z1, K1, Z0
+	VMOVAPS.Z    Z3, K2, Z1
+	VMOVAPS.Z    Z5, K3, Z2
+	VMOVAPS.Z    Z10, K4, Z3
 	VMOVUPS      Z0, (DX)(DI*1)
 	VMOVUPS      Z1, 64(DX)(DI*1)
 	VMOVUPS      Z2, 128(DX)(DI*1)
@@ -8223,7 +8383,10 @@ loop3:
 	VMULPS       Z1, Z1, Z1
 	VBROADCASTSS x3f800000<>+0(SB), Z2
 	VSUBPS       Z1, Z2, Z1
-	VMULPS       Z1, Z0, Z0
+	VMULPS       Z1, Z0, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x04, Z2, Z0, K2
+	VMOVAPS.Z    Z1, K2, Z0
 	VMOVUPS      Z0, K1, (DX)(DI*1)
 	ADDQ         $+64, DI
 	SUBQ         $+16, SI
@@ -8235,7 +8398,7 @@ test4:
 	RET
 
 // func avx512SigmoidGrad(dst uint64, a uint64, b uint64, c uint64, ahead uint64, n int, k float32)
-// Requires: AVX, AVX512F, MMX+, SSE
+// Requires: AVX, AVX512DQ, AVX512F, MMX+, SSE
 TEXT ·avx512SigmoidGrad(SB), NOSPLIT, $0-52
 	MOVQ         a+8(FP), AX
 	MOVQ         b+16(FP), CX
@@ -8253,26 +8416,38 @@ loop1:
 	PREFETCHT1   128(BX)(DI*1)
 	PREFETCHT1   192(BX)(DI*1)
 	VMOVUPS      (AX)(DI*1), Z0
-	VMOVUPS      64(AX)(DI*1), Z2
-	VMOVUPS      128(AX)(DI*1), Z4
-	VMOVUPS      192(AX)(DI*1), Z6
+	VMOVUPS      64(AX)(DI*1), Z4
+	VMOVUPS      128(AX)(DI*1), Z7
+	VMOVUPS      192(AX)(DI*1), Z10
 	VMOVUPS      (CX)(DI*1), Z1
-	VMOVUPS      64(CX)(DI*1), Z3
-	VMOVUPS      128(CX)(DI*1), Z5
-	VMOVUPS      192(CX)(DI*1), Z7
-	VMULPS       Z1, Z0, Z0
-	VMULPS       Z3, Z2, Z2
-	VMULPS       Z5, Z4, Z4
-	VMULPS       Z7, Z6, Z8
-	VBROADCASTSS x3f800000<>+0(SB), Z6
-	VSUBPS       Z1, Z6, Z1
-	VSUBPS       Z3, Z6, Z3
-	VSUBPS       Z5, Z6, Z5
-	VSUBPS       Z7, Z6, Z6
-	VMULPS       Z1, Z0, Z0
-	VMULPS       Z3, Z2, Z1
-	VMULPS       Z5, Z4, Z2
-	VMULPS       Z6, Z8, Z3
+	VMOVUPS      64(CX)(DI*1), Z5
+	VMOVUPS      128(CX)(DI*1), Z8
+	VMOVUPS      192(CX)(DI*1), Z11
+	VMULPS       Z1, Z0, Z2
+	VMULPS       Z5, Z4, Z6
+	VMULPS       Z8, Z7, Z9
+	VMULPS       Z11, Z10, Z12
+	VBROADCASTSS x3f800000<>+0(SB), Z3
+	VSUBPS       Z1, Z3, Z1
+	VSUBPS       Z5, Z3, Z5
+	VSUBPS       Z8, Z3, Z8
+	VSUBPS       Z11, Z3, Z3
+	VMULPS       Z1, Z2, Z1
+	VMULPS       Z5, Z6, Z2
+	VMULPS       Z8, Z9, Z5
+	VMULPS       Z3, Z12, Z9
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z8, Z8, Z8
+	VXORPS       Z11, Z11, Z11
+	VCMPPS       $0x04, Z3, Z0, K1
+	VCMPPS       $0x04, Z6, Z4, K2
+	VCMPPS       $0x04, Z8, Z7, K3
+	VCMPPS       $0x04, Z11, Z10, K4
+	VMOVAPS.Z    Z1, K1, Z0
+	VMOVAPS.Z    Z2, K2, Z1
+	VMOVAPS.Z    Z5, K3, Z2
+	VMOVAPS.Z    Z9, K4, Z3
 	VMOVUPS      Z0, (DX)(DI*1)
 	VMOVUPS      Z1, 64(DX)(DI*1)
 	VMOVUPS      Z2, 128(DX)(DI*1)
@@ -8291,10 +8466,87 @@ loop3:
 	PREFETCHT1   (BX)(DI*1)
 	VMOVUPS.Z    (AX)(DI*1), K1, Z0
 	VMOVUPS.Z    (CX)(DI*1), K1, Z1
-	VMULPS       Z1, Z0, Z0
-	VBROADCASTSS x3f800000<>+0(SB), Z2
-	VSUBPS       Z1, Z2, Z1
-	VMULPS       Z1, Z0, Z0
+	VMULPS       Z1, Z0, Z2
+	VBROADCASTSS x3f800000<>+0(SB), Z3
+	VSUBPS       Z1, Z3, Z1
+	VMULPS       Z1, Z2, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x04, Z2, Z0, K2
+	VMOVAPS.Z    Z1, K2, Z0
+	VMOVUPS      Z0, K1, (DX)(DI*1)
+	ADDQ         $+64, DI
+	SUBQ         $+16, SI
+
+test4:
+	CMPQ SI, $+0
+	JG   loop3
+	VZEROUPPER
+	RET
+
+// func avx512Gate(dst uint64, a uint64, b uint64, c uint64, ahead uint64, n int, k float32)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+, SSE
+TEXT ·avx512Gate(SB), NOSPLIT, $0-52
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         ahead+32(FP), BX
+	MOVSS        k+48(FP), X0
+	VBROADCASTSS X0, Z0
+	MOVQ         n+40(FP), SI
+	XORQ         DI, DI
+	JMP          test2
+
+loop1:
+	PREFETCHT1 (BX)(DI*1)
+	PREFETCHT1 64(BX)(DI*1)
+	PREFETCHT1 128(BX)(DI*1)
+	PREFETCHT1 192(BX)(DI*1)
+	VMOVUPS    (AX)(DI*1), Z0
+	VMOVUPS    64(AX)(DI*1), Z2
+	VMOVUPS    128(AX)(DI*1), Z4
+	VMOVUPS    192(AX)(DI*1), Z6
+	VMOVUPS    (CX)(DI*1), Z1
+	VMOVUPS    64(CX)(DI*1), Z3
+	VMOVUPS    128(CX)(DI*1), Z5
+	VMOVUPS    192(CX)(DI*1), Z7
+	VMULPS     Z1, Z0, Z1
+	VMULPS     Z3, Z2, Z3
+	VMULPS     Z5, Z4, Z5
+	VMULPS     Z7, Z6, Z10
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z11, Z11, Z11
+	VCMPPS     $0x04, Z7, Z0, K1
+	VCMPPS     $0x04, Z8, Z2, K2
+	VCMPPS     $0x04, Z9, Z4, K3
+	VCMPPS     $0x04, Z11, Z6, K4
+	VMOVAPS.Z  Z1, K1, Z0
+	VMOVAPS.Z  Z3, K2, Z1
+	VMOVAPS.Z  Z5, K3, Z2
+	VMOVAPS.Z  Z10, K4, Z3
+	VMOVUPS    Z0, (DX)(DI*1)
+	VMOVUPS    Z1, 64(DX)(DI*1)
+	VMOVUPS    Z2, 128(DX)(DI*1)
+	VMOVUPS    Z3, 192(DX)(DI*1)
+	ADDQ       $+256, DI
+	SUBQ       $+64, SI
+
+test2:
+	CMPQ SI, $+64
+	JGE  loop1
+	JMP  test4
+
+loop3:
+	VPBROADCASTD SI, Z0
+	VPCMPGTD     laneIndices<>+0(SB), Z0, K1
+	PREFETCHT1   (BX)(DI*1)
+	VMOVUPS.Z    (AX)(DI*1), K1, Z0
+	VMOVUPS.Z    (CX)(DI*1), K1, Z1
+	VMULPS       Z1, Z0, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x04, Z2, Z0, K2
+	VMOVAPS.Z    Z1, K2, Z0
 	VMOVUPS      Z0, K1, (DX)(DI*1)
 	ADDQ         $+64, DI
 	SUBQ         $+16, SI

@@ -16,7 +16,7 @@ const minNormal = 0x1p-126
 func genericMaps() [elem.NumOps]Map {
 	return completeMaps([elem.NumOps]Map{
 		elem.Const: fill, elem.Shift: shift, elem.Scale: scale,
-		elem.Add: add, elem.Mul: mul, elem.Blend: blend,
+		elem.Add: add, elem.Mul: mul, elem.MulGrad: mulGrad, elem.Gate: mulGrad, elem.Blend: blend,
 	})
 }
 
@@ -78,6 +78,17 @@ func mul(dst, a, b, _, _ plan.Addr, n int, _ float32) {
 	to, y := hostmem.Floats(dst, n), hostmem.Floats(b, n)
 	for i, x := range hostmem.Floats(a, n) {
 		to[i] = x * y[i]
+	}
+}
+
+func mulGrad(dst, a, b, _, _ plan.Addr, n int, _ float32) {
+	to, y := hostmem.Floats(dst, n), hostmem.Floats(b, n)
+	for i, x := range hostmem.Floats(a, n) {
+		if x == 0 {
+			to[i] = 0
+		} else {
+			to[i] = x * y[i]
+		}
 	}
 }
 

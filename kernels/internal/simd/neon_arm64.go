@@ -35,8 +35,11 @@ func neon() *Set {
 			elem.Drop:        neonDrop,
 			elem.Greater:     neonGreater,
 			elem.Select:      neonSelect,
+			elem.MulGrad:     neonMulGrad,
+			elem.DivGrad:     neonDivGrad,
 			elem.TanhGrad:    neonTanhGrad,
 			elem.SigmoidGrad: neonSigmoidGrad,
+			elem.Gate:        neonGate,
 			elem.Blend:       neonBlend,
 			elem.Adam:        neonAdam,
 			elem.Abs:         neonAbs,
@@ -141,10 +144,19 @@ func neonGreater(dst, a, b, c, ahead plan.Addr, n int, k float32)
 func neonSelect(dst, a, b, c, ahead plan.Addr, n int, k float32)
 
 //go:noescape
+func neonMulGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func neonDivGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
 func neonTanhGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
 
 //go:noescape
 func neonSigmoidGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func neonGate(dst, a, b, c, ahead plan.Addr, n int, k float32)
 
 //go:noescape
 func neonBlend(dst, a, b, c, ahead plan.Addr, n int, k float32)

@@ -3760,30 +3760,32 @@ test4:
 	BGE loop3
 	RET
 
-// func neonTanhGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
-TEXT ·neonTanhGrad(SB), NOSPLIT, $0-52
+// func neonMulGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
+TEXT ·neonMulGrad(SB), NOSPLIT, $0-52
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD b+16(FP), R2
 	MOVD n+40(FP), R4
 	MOVW k+48(FP), R5
 	VDUP R5, V3.S4
-	MOVW $0x3f800000, R5
+	MOVW $0x00000000, R5
 	VDUP R5, V4.S4
 	B test2
 
 loop1:
 	FMOVQ.P 16(R1), F0
 	FMOVQ.P 16(R2), F1
-	WORD $0x6e21dc25 // fmul v5, v1, v1
-	WORD $0x4ea5d485 // fsub v5, v4, v5
-	WORD $0x6e25dc05 // fmul v5, v0, v5
+	WORD $0x6e21dc05 // fmul v5, v0, v1
+	WORD $0x4e24e406 // fcmeq v6, v0, v4
+	WORD $0x6e2058c6 // not v6, v6
+	WORD $0x4e251cc5 // and v5, v6, v5
 	FMOVQ.P F5, 16(R0)
 	FMOVQ.P 16(R1), F0
 	FMOVQ.P 16(R2), F1
-	WORD $0x6e21dc25 // fmul v5, v1, v1
-	WORD $0x4ea5d485 // fsub v5, v4, v5
-	WORD $0x6e25dc05 // fmul v5, v0, v5
+	WORD $0x6e21dc05 // fmul v5, v0, v1
+	WORD $0x4e24e406 // fcmeq v6, v0, v4
+	WORD $0x6e2058c6 // not v6, v6
+	WORD $0x4e251cc5 // and v5, v6, v5
 	FMOVQ.P F5, 16(R0)
 	SUB $8, R4
 
@@ -3795,10 +3797,117 @@ test2:
 loop3:
 	FMOVS.P 4(R1), F0
 	FMOVS.P 4(R2), F1
-	WORD $0x6e21dc25 // fmul v5, v1, v1
-	WORD $0x4ea5d485 // fsub v5, v4, v5
-	WORD $0x6e25dc05 // fmul v5, v0, v5
+	WORD $0x6e21dc05 // fmul v5, v0, v1
+	WORD $0x4e24e406 // fcmeq v6, v0, v4
+	WORD $0x6e2058c6 // not v6, v6
+	WORD $0x4e251cc5 // and v5, v6, v5
 	FMOVS.P F5, 4(R0)
+	SUB $1, R4
+
+test4:
+	CMP $1, R4
+	BGE loop3
+	RET
+
+// func neonDivGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
+TEXT ·neonDivGrad(SB), NOSPLIT, $0-52
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+40(FP), R4
+	MOVW k+48(FP), R5
+	VDUP R5, V3.S4
+	MOVW $0x00000000, R5
+	VDUP R5, V4.S4
+	B test2
+
+loop1:
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	WORD $0x6e21fc05 // fdiv v5, v0, v1
+	WORD $0x4e24e406 // fcmeq v6, v0, v4
+	WORD $0x6e2058c6 // not v6, v6
+	WORD $0x4e251cc5 // and v5, v6, v5
+	FMOVQ.P F5, 16(R0)
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	WORD $0x6e21fc05 // fdiv v5, v0, v1
+	WORD $0x4e24e406 // fcmeq v6, v0, v4
+	WORD $0x6e2058c6 // not v6, v6
+	WORD $0x4e251cc5 // and v5, v6, v5
+	FMOVQ.P F5, 16(R0)
+	SUB $8, R4
+
+test2:
+	CMP $8, R4
+	BGE loop1
+	B test4
+
+loop3:
+	FMOVS.P 4(R1), F0
+	FMOVS.P 4(R2), F1
+	WORD $0x6e21fc05 // fdiv v5, v0, v1
+	WORD $0x4e24e406 // fcmeq v6, v0, v4
+	WORD $0x6e2058c6 // not v6, v6
+	WORD $0x4e251cc5 // and v5, v6, v5
+	FMOVS.P F5, 4(R0)
+	SUB $1, R4
+
+test4:
+	CMP $1, R4
+	BGE loop3
+	RET
+
+// func neonTanhGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
+TEXT ·neonTanhGrad(SB), NOSPLIT, $0-52
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+40(FP), R4
+	MOVW k+48(FP), R5
+	VDUP R5, V3.S4
+	MOVW $0x3f800000, R5
+	VDUP R5, V4.S4
+	MOVW $0x00000000, R5
+	VDUP R5, V5.S4
+	B test2
+
+loop1:
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	WORD $0x6e21dc26 // fmul v6, v1, v1
+	WORD $0x4ea6d486 // fsub v6, v4, v6
+	WORD $0x6e26dc06 // fmul v6, v0, v6
+	WORD $0x4e25e407 // fcmeq v7, v0, v5
+	WORD $0x6e2058e7 // not v7, v7
+	WORD $0x4e261ce6 // and v6, v7, v6
+	FMOVQ.P F6, 16(R0)
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	WORD $0x6e21dc26 // fmul v6, v1, v1
+	WORD $0x4ea6d486 // fsub v6, v4, v6
+	WORD $0x6e26dc06 // fmul v6, v0, v6
+	WORD $0x4e25e407 // fcmeq v7, v0, v5
+	WORD $0x6e2058e7 // not v7, v7
+	WORD $0x4e261ce6 // and v6, v7, v6
+	FMOVQ.P F6, 16(R0)
+	SUB $8, R4
+
+test2:
+	CMP $8, R4
+	BGE loop1
+	B test4
+
+loop3:
+	FMOVS.P 4(R1), F0
+	FMOVS.P 4(R2), F1
+	WORD $0x6e21dc26 // fmul v6, v1, v1
+	WORD $0x4ea6d486 // fsub v6, v4, v6
+	WORD $0x6e26dc06 // fmul v6, v0, v6
+	WORD $0x4e25e407 // fcmeq v7, v0, v5
+	WORD $0x6e2058e7 // not v7, v7
+	WORD $0x4e261ce6 // and v6, v7, v6
+	FMOVS.P F6, 4(R0)
 	SUB $1, R4
 
 test4:
@@ -3816,20 +3925,79 @@ TEXT ·neonSigmoidGrad(SB), NOSPLIT, $0-52
 	VDUP R5, V3.S4
 	MOVW $0x3f800000, R5
 	VDUP R5, V4.S4
+	MOVW $0x00000000, R5
+	VDUP R5, V5.S4
+	B test2
+
+loop1:
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	WORD $0x6e21dc06 // fmul v6, v0, v1
+	WORD $0x4ea1d487 // fsub v7, v4, v1
+	WORD $0x6e27dcc6 // fmul v6, v6, v7
+	WORD $0x4e25e407 // fcmeq v7, v0, v5
+	WORD $0x6e2058e7 // not v7, v7
+	WORD $0x4e261ce6 // and v6, v7, v6
+	FMOVQ.P F6, 16(R0)
+	FMOVQ.P 16(R1), F0
+	FMOVQ.P 16(R2), F1
+	WORD $0x6e21dc06 // fmul v6, v0, v1
+	WORD $0x4ea1d487 // fsub v7, v4, v1
+	WORD $0x6e27dcc6 // fmul v6, v6, v7
+	WORD $0x4e25e407 // fcmeq v7, v0, v5
+	WORD $0x6e2058e7 // not v7, v7
+	WORD $0x4e261ce6 // and v6, v7, v6
+	FMOVQ.P F6, 16(R0)
+	SUB $8, R4
+
+test2:
+	CMP $8, R4
+	BGE loop1
+	B test4
+
+loop3:
+	FMOVS.P 4(R1), F0
+	FMOVS.P 4(R2), F1
+	WORD $0x6e21dc06 // fmul v6, v0, v1
+	WORD $0x4ea1d487 // fsub v7, v4, v1
+	WORD $0x6e27dcc6 // fmul v6, v6, v7
+	WORD $0x4e25e407 // fcmeq v7, v0, v5
+	WORD $0x6e2058e7 // not v7, v7
+	WORD $0x4e261ce6 // and v6, v7, v6
+	FMOVS.P F6, 4(R0)
+	SUB $1, R4
+
+test4:
+	CMP $1, R4
+	BGE loop3
+	RET
+
+// func neonGate(dst, a, b, c, ahead plan.Addr, n int, k float32)
+TEXT ·neonGate(SB), NOSPLIT, $0-52
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+40(FP), R4
+	MOVW k+48(FP), R5
+	VDUP R5, V3.S4
+	MOVW $0x00000000, R5
+	VDUP R5, V4.S4
 	B test2
 
 loop1:
 	FMOVQ.P 16(R1), F0
 	FMOVQ.P 16(R2), F1
 	WORD $0x6e21dc05 // fmul v5, v0, v1
-	WORD $0x4ea1d486 // fsub v6, v4, v1
-	WORD $0x6e26dca5 // fmul v5, v5, v6
+	WORD $0x4e24e406 // fcmeq v6, v0, v4
+	WORD $0x6e2058c6 // not v6, v6
+	WORD $0x4e251cc5 // and v5, v6, v5
 	FMOVQ.P F5, 16(R0)
 	FMOVQ.P 16(R1), F0
 	FMOVQ.P 16(R2), F1
 	WORD $0x6e21dc05 // fmul v5, v0, v1
-	WORD $0x4ea1d486 // fsub v6, v4, v1
-	WORD $0x6e26dca5 // fmul v5, v5, v6
+	WORD $0x4e24e406 // fcmeq v6, v0, v4
+	WORD $0x6e2058c6 // not v6, v6
+	WORD $0x4e251cc5 // and v5, v6, v5
 	FMOVQ.P F5, 16(R0)
 	SUB $8, R4
 
@@ -3842,8 +4010,9 @@ loop3:
 	FMOVS.P 4(R1), F0
 	FMOVS.P 4(R2), F1
 	WORD $0x6e21dc05 // fmul v5, v0, v1
-	WORD $0x4ea1d486 // fsub v6, v4, v1
-	WORD $0x6e26dca5 // fmul v5, v5, v6
+	WORD $0x4e24e406 // fcmeq v6, v0, v4
+	WORD $0x6e2058c6 // not v6, v6
+	WORD $0x4e251cc5 // and v5, v6, v5
 	FMOVS.P F5, 4(R0)
 	SUB $1, R4
 
