@@ -16,7 +16,11 @@ func (x Expr) LogSigmoid() Expr { return x.Neg().Softplus().Neg() }
 func (x Expr) Softplus() Expr { return x.unary(elem.Softplus, 0) }
 
 // Softsign returns x / (1 + |x|).
-func (x Expr) Softsign() Expr { return x.Div(x.Abs().Shift(1)) }
+func (x Expr) Softsign() Expr {
+	const saturated = 0x1p30
+	x = Min(Max(x, x.filled(-saturated)), x.filled(saturated))
+	return x.Div(x.Abs().Shift(1))
+}
 
 // ReLU returns max(x, 0). Its slope at 0 is 0.
 func (x Expr) ReLU() Expr { return x.unary(elem.ReLU, 0) }
@@ -28,7 +32,7 @@ func (x Expr) ELU(alpha float32) Expr { return x.unary(elem.ELU, alpha) }
 func (x Expr) SELU() Expr { return x.ELU(1.67326324).Scale(1.05070099) }
 
 // SiLU returns x·Sigmoid(beta·x), which is also called swish.
-func (x Expr) SiLU(beta float32) Expr { return x.Mul(x.Scale(beta).Sigmoid()) }
+func (x Expr) SiLU(beta float32) Expr { return x.gated(x.Scale(beta).Sigmoid()) }
 
 // GELU returns x·Φ(x), with Φ the exact distribution function of a standard normal.
-func (x Expr) GELU() Expr { return x.Mul(x.Scale(1 / math.Sqrt2).Erf().Shift(1).Scale(0.5)) }
+func (x Expr) GELU() Expr { return x.gated(x.Scale(1 / math.Sqrt2).Erf().Shift(1).Scale(0.5)) }

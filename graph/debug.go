@@ -26,7 +26,7 @@ func (g *Graph) addAndCheck(op tape.Op, fn uint8, attr uint32, s tape.ShapeID, a
 	if err != nil || op == tape.Invert { // an error sticks, and an Invert is checked in the parts that are used
 		return x
 	}
-	given := op == tape.Input || op == tape.Elem && elem.Op(fn) == elem.Const
+	given := op == tape.Input || op == tape.Param || op == tape.Lookup || op == tape.Elem && elem.Op(fn) == elem.Const
 	passedOn := func() bool {
 		return slices.ContainsFunc(t.ArgsOf(&node), func(a int32) bool {
 			values, _ := g.expr(a).Values()

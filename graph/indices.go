@@ -7,7 +7,8 @@ import (
 )
 
 // Argmax returns the index of the largest element along an axis, without that
-// axis. A tie gives the lowest index.
+// axis. A tie gives the lowest index. There is none if any element is NaN, or if all
+// are −∞: the result is then NaN, and Ints fails.
 //
 // Indices are computed on the device and held as float32, so the axis may be at
 // most 2²⁴ long. They have no gradient. Read them with Ints, or use them with Gather.
@@ -17,12 +18,21 @@ func (x Expr) Argmax(axis int) Expr {
 	}
 	s := x.shape()
 	inner, n, outer := s.Around(axis)
-	return x.derive(tape.Reduce, uint8(plan.ArgMax), x.g.tape.AddAttrs(inner, n, outer), s.Without(axis))
+	return x.derive(tape.Reduce, uint8(plan.StrictArgMax), x.g.tape.AddAttrs(inner, n, outer), s.Without(axis))
 }
 
 // TopK returns the indices of the k largest elements along an axis, largest first.
-// See Argmax for ties and limits.
+// They are NaN where Argmax is. See that for ties and limits too.
 func (x Expr) TopK(axis, k int) Expr {
+	best := x.rank(axis, k)
+	if best.node() == nil {
+		return best
+	}
+	return best.provided(x.Argmax(axis).reshape(x.shape().With(axis, 1)).above(-1))
+}
+
+// rank is TopK of any elements, with NaN the largest of all.
+func (x Expr) rank(axis, k int) Expr {
 	if !x.canIndex(axis) {
 		return failed(x)
 	}
@@ -35,25 +45,27 @@ func (x Expr) TopK(axis, k int) Expr {
 }
 
 // order returns the indices that sort a vector from largest to smallest.
-func (x Expr) order() Expr { return x.TopK(0, x.Shape().Dim(0)) }
+func (x Expr) order() Expr { return x.rank(0, x.Shape().Dim(0)) }
 
 // Sample draws an index along an axis with the probabilities Softmax(axis), and
-// removes that axis. See Argmax for limits.
+// removes that axis. It is NaN where they are. See Argmax for limits.
 func (x Expr) Sample(axis int) Expr {
 	if !x.canIndex(axis) {
 		return failed(x)
 	}
-	return x.Add(x.g.RandomGumbel(x.Shape(), 0, 1)).Argmax(axis)
+	// Large scores would swallow the noise.
+	return x.LogSoftmax(axis).Add(x.g.RandomGumbel(x.Shape(), 0, 1)).Argmax(axis)
 }
 
-// Hardmax returns 1 at the Argmax along an axis, and 0 elsewhere. It has no
-// gradient; see StraightThrough.
+// Hardmax returns 1 at the Argmax along an axis and 0 elsewhere, or all NaN if there
+// is none. It has no gradient; see StraightThrough.
 func (x Expr) Hardmax(axis int) Expr {
 	if !x.canIndex(axis) {
 		return failed(x)
 	}
 	s := x.shape()
-	return x.Argmax(axis).reshape(s.With(axis, 1)).marks(axis, s.Dim(axis)).reshape(s)
+	best := x.Argmax(axis).reshape(s.With(axis, 1))
+	return best.marks(axis, s.Dim(axis)).provided(best.above(-1)).reshape(s)
 }
 
 // marks turns indices, one along an axis, into one-hot vectors of n along it.
@@ -67,8 +79,20 @@ func (x Expr) marks(axis, n int) Expr {
 
 // Gather returns the elements of x along an axis at indices that were computed, as
 // by TopK or Argmax. The indices have x's shape, but for any extent along that axis
-// or without it; the result has theirs. An index that is out of range gives 0.
+// or without it; the result has theirs. An index that is out of range, or is not
+// a whole number, gives NaN.
 func (x Expr) Gather(axis int, indices Expr) Expr {
+	if !valid(x, indices) || !x.canIndex(axis) {
+		return failed(x, indices)
+	}
+	inRange := indices.above(-1).Mul(x.g.number(float64(x.shape().Dim(axis))).exceeds(indices))
+	good := inRange.Mul(indices.exceeds(indices.Floor()).complement())
+	// A bad index reads element 0, so that its NaN reaches the gradient too.
+	return x.gather(axis, indices.gated(good)).provided(good)
+}
+
+// gather is Gather for indices that are known to be good.
+func (x Expr) gather(axis int, indices Expr) Expr {
 	if !valid(x, indices) || !x.canIndex(axis) {
 		return failed(x, indices)
 	}
@@ -89,17 +113,18 @@ func (x Expr) Gather(axis int, indices Expr) Expr {
 	return x.index(tape.Index, indices, lanes{inner, n, result.Size() / (inner * outer), outer}, true, result)
 }
 
-// KMaxPool returns the k largest elements along an axis, in their original order.
+// KMaxPool returns the k largest elements along an axis, in their original order. NaN counts
+// as the largest of all.
 func (x Expr) KMaxPool(axis, k int) Expr {
-	best := x.TopK(axis, k)
-	return x.Gather(axis, best.Gather(axis, best.Neg().TopK(axis, k)))
+	best := x.rank(axis, k)
+	return x.gather(axis, best.gather(axis, best.Neg().rank(axis, k)))
 }
 
 // lanes sees a tensor as inner by n by outer, with m indices into each lane of n.
 type lanes struct{ inner, n, m, outer int }
 
 // index records an Index or a Scatter. Either each lane has its own indices, or all
-// share one list.
+// share one list. An index that is out of range stands for a 0.
 func (x Expr) index(op tape.Op, indices Expr, l lanes, own bool, result shape.Shape) Expr {
 	if !valid(x, indices) {
 		return failed(x, indices)

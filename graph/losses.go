@@ -33,13 +33,25 @@ func (x Expr) HuberDistance(y Expr, c float32) Expr {
 }
 
 // BinaryLogLoss returns −Σ(y·ln x + (1 − y)·ln(1 − x)) for probabilities x and
-// targets y of one shape. It stays finite where x is 0 or 1.
+// targets y of one shape. It is NaN if either is outside 0 to 1 by more than rounding.
+// The logarithm of 0 counts as −87.3, with a slope of 10¹².
+//
+// A Sigmoid that has rounded to 0 or 1 passes no gradient on. Given its operand z, the
+// terms y·LogSigmoid(z) + (1 − y)·LogSigmoid(−z) always do.
 func (x Expr) BinaryLogLoss(y Expr) Expr {
 	if !sameDims(x, y) {
 		return failed(x, y)
 	}
-	term := func(p, target Expr) Expr { return target.Mul(Max(p, p.filled(smallest)).Log()) }
-	return term(x, y).Add(term(x.Neg().Shift(1), y.Neg().Shift(1))).Sum().Neg()
+	term := func(p, target Expr) Expr {
+		return target.Mul(p.finiteLog()).provided(Min(p, target).above(-roundingSlack))
+	}
+	return term(x, y).Add(term(x.complement(), y.complement())).Sum().Neg()
+}
+
+// finiteLog is Log, but with a floor that has a steep and finite slope.
+func (x Expr) finiteLog() Expr {
+	log := Max(x, x.filled(smallest)).Log()
+	return log.StraightThrough(log.Add(x.Mul(x.above(smallest).complement()).Scale(1e12)))
 }
 
 // PairwiseRankLoss returns max(0, margin − x + y), element by element.
@@ -57,7 +69,7 @@ func (x Expr) PoissonLoss(count int) Expr {
 		return x.g.fail(ErrArgument, "the count %d is negative", count)
 	}
 	logFactorial, _ := math.Lgamma(float64(count) + 1)
-	return x.Exp().Sub(x.Mul(x.g.number(float64(count)))).Add(x.g.number(logFactorial))
+	return x.Exp().Sub(x.gated(x.g.number(float64(count)))).Add(x.g.number(logFactorial))
 }
 
 // Hinge sums max(0, margin − x[class] + x[j]) over all other classes j along an
@@ -80,8 +92,8 @@ func (x Expr) Hinge(axis int, margin float32, classes ...int) Expr {
 			data[i] = float32(class)
 		}
 	})
-	wrong := right.marks(axis, s.Dim(axis)).Neg().Shift(1)
-	return x.Sub(x.Gather(axis, right)).Shift(margin).ReLU().Mul(wrong).Sum(axis)
+	wrong := right.marks(axis, s.Dim(axis)).complement()
+	return x.Sub(x.gather(axis, right)).Shift(margin).ReLU().gated(wrong).Sum(axis)
 }
 
 // SparsemaxLoss is the loss whose gradient is Sparsemax(x) − q, for a vector x and
@@ -102,5 +114,6 @@ func (x Expr) SparsemaxLoss(classes ...int) Expr {
 	})
 	// This is (‖q−x‖² − ‖p−x‖²)/2 without the squares of x, which would cancel.
 	p := x.Sparsemax().StopGradient()
-	return p.Sub(q).Dot(x.Sub(p.Add(q).Scale(0.5)))
+	x = x.Sub(x.Max().StopGradient()) // or large scores would lose p and q
+	return x.Sub(p.Add(q).Scale(0.5)).gated(p.Sub(q)).Sum()
 }

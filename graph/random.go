@@ -45,7 +45,7 @@ func (g *Graph) RandomBernoulli(s Shape, p, scale float32) Expr {
 		return g.invalid()
 	}
 	u := g.uniform(s.s)
-	return u.filled(p).binary(elem.Greater, 0, u).Scale(scale)
+	return u.filled(scale).gated(u.below(p))
 }
 
 // RandomGumbel draws each element from a Gumbel distribution.

@@ -47,7 +47,8 @@ func (x Expr) Scalar() (float32, error) {
 }
 
 // Ints returns the elements of x as integers, for results of Argmax, TopK and Sample.
-// It fails if an element is not a whole number.
+// It fails with ErrNotFinite if an element is NaN or infinite, and with ErrArgument if it
+// is some other number that is not whole.
 func (x Expr) Ints() ([]int, error) {
 	values, err := x.Values()
 	if err != nil {
@@ -55,6 +56,9 @@ func (x Expr) Ints() ([]int, error) {
 	}
 	ints := make([]int, len(values))
 	for i, v := range values {
+		if notFinite(v) {
+			return nil, errorf(ErrNotFinite, "element %d is %g; scores give no index if one is NaN or all are -Inf", i, v)
+		}
 		if ints[i] = int(v); float32(ints[i]) != v {
 			return nil, errorf(ErrArgument, "element %d is %g, which is not an integer", i, v)
 		}

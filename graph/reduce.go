@@ -31,16 +31,18 @@ func (x Expr) Moment(r int, axes ...int) Expr {
 }
 
 // Std returns the standard deviation along some axes, with the count for divisor.
-// Where it is 0, so is its gradient.
-func (x Expr) Std(axes ...int) Expr { return x.centred(axes).Square().Mean(axes...).root() }
+// That of equal elements is exactly 0, and so is its gradient.
+func (x Expr) Std(axes ...int) Expr { return x.centered(axes).rootMeanSquare(axes) }
 
-// Max returns the largest element along some axes. On a tie, the first takes the gradient.
+// Max returns the largest element along some axes, or NaN if any is. On a tie, the first
+// takes the gradient.
 func (x Expr) Max(axes ...int) Expr { return x.reduce(plan.ArgMax, axes) }
 
 // Min returns the smallest element along some axes, as Max does the largest.
 func (x Expr) Min(axes ...int) Expr { return x.Neg().Max(axes...).Neg() }
 
-// LogSumExp returns ln Σ exp(x) along some axes, without overflow.
+// LogSumExp returns ln Σ exp(x) along some axes, without overflow. It is −∞ if all
+// of x is.
 func (x Expr) LogSumExp(axes ...int) Expr { return x.reduce(plan.LogSumExp, axes) }
 
 // CumSum returns the running sums along an axis, each element included in its own.
@@ -78,13 +80,22 @@ func (x Expr) reduceRun(f plan.Func, inner, n, outer int, result shape.Shape) Ex
 		return x
 	}
 	if f == plan.ArgMax && n > maxIndexed {
-		return x.g.fail(ErrShape, "shape %v has over %d elements to choose from", x.shape(), maxIndexed)
+		return x.reshape(shape.Of(inner, n, outer)).longMax().reshape(result)
 	}
 	y := x.derive(tape.Reduce, uint8(f), x.g.tape.AddAttrs(inner, n, outer), result)
 	if f == plan.ArgMax {
 		return x.index(tape.Index, y, lanes{inner, n, 1, outer}, true, result)
 	}
 	return y
+}
+
+// longMax is Max along axis 1, which is too long for float32 to index.
+func (x Expr) longMax() Expr {
+	var parts []Expr
+	for from, n := 0, x.Shape().Dim(1); from < n; from += maxIndexed {
+		parts = append(parts, x.Slice(1, from, min(from+maxIndexed, n)).Max(1))
+	}
+	return Concat(2, parts...).Max(2)
 }
 
 // collapsed returns the shape of x with extent 1 along the axes of a reduction.
@@ -110,13 +121,33 @@ func (x Expr) collapsed(axes []int) (s shape.Shape, ok bool) {
 	return s, true
 }
 
-// centred subtracts the mean along some axes.
-func (x Expr) centred(axes []int) Expr {
+// centered subtracts the mean along some axes, one run of adjacent axes at a time.
+func (x Expr) centered(axes []int) Expr {
 	kept, ok := x.collapsed(axes)
 	if !ok {
 		return failed(x)
 	}
-	return x.Sub(x.Mean(axes...).reshape(kept))
+	s := x.shape()
+	center := func(x Expr, inner, n int) Expr {
+		if x.node() == nil {
+			return x
+		}
+		return x.derive(tape.Normalize, uint8(plan.Center), x.g.tape.AddAttrs(inner, n, s.Size()/(inner*n)), s)
+	}
+	if s.Size() == kept.Size() {
+		return center(x, s.Size(), 1)
+	}
+	var result Expr
+	before := 1 // the elements of the earlier runs
+	for inner, n := range differences(kept, s) {
+		if before == 1 {
+			result = center(x, inner, n)
+		} else {
+			result = result.Add(center(x.Sub(result), inner*before, n))
+		}
+		before *= n
+	}
+	return result
 }
 
 // over divides by a count, which may differ among the nodes of a batch.
@@ -126,9 +157,6 @@ func (x Expr) over(count int) Expr {
 	}
 	return x.Div(x.g.number(float64(count)))
 }
-
-// root is Sqrt, with a slope of 0 at 0.
-func (x Expr) root() Expr { return Max(x, x.filled(0)).Sqrt() }
 
 // power returns xʳ by repeated squaring.
 func (x Expr) power(r int) Expr {

@@ -8,7 +8,8 @@ import (
 	"github.com/shoal-ml/shoal/internal/tape"
 )
 
-// Softmax returns exp(x), scaled to sum to 1 along an axis.
+// Softmax returns exp(x), scaled to sum to 1 along an axis. An element of −∞ is masked,
+// and gets 0. If all are, or if any is +∞ or NaN, the result is NaN.
 func (x Expr) Softmax(axis int) Expr { return x.normalize(plan.Softmax, axis) }
 
 // LogSoftmax returns the logarithm of Softmax, without overflow or underflow.
@@ -20,42 +21,50 @@ func (x Expr) RestrictedLogSoftmax(classes ...int) Expr {
 	if !x.isVector() || !x.hasIndices(0, classes) {
 		return failed(x)
 	}
-	return x.Add(x.g.input(shape.Of(x.shape().Dim(0)), func(mask []float32) {
+	mask := x.g.input(shape.Of(x.shape().Dim(0)), func(mask []float32) {
 		for i := range mask {
 			mask[i] = float32(math.Inf(-1))
 		}
 		for _, class := range classes {
 			mask[class] = 0
 		}
-	})).LogSoftmax(0)
+	})
+	return x.gated(mask.above(-1)).Add(mask).LogSoftmax(0)
 }
 
 // Sparsemax returns the probability vector nearest to x (Martins and Astudillo, 2016).
+// It takes masks as Softmax does.
 func (x Expr) Sparsemax() Expr {
 	if !x.isVector() {
 		return failed(x)
 	}
 	x = x.Sub(x.Max().StopGradient()) // or large scores would lose the 1 below
 	// Each prefix of the sorted scores proposes a threshold, and the highest is right.
-	sorted := x.Gather(0, x.order())
+	sorted := x.gather(0, x.order())
 	threshold := sorted.CumSum(0).Shift(-1).Div(sorted.filled(1).CumSum(0)).Max()
 	return x.Sub(threshold).ReLU()
 }
 
 // ConstrainedSoftmax returns the probability vector min(bounds, k·exp(x)), for the k
-// that makes it sum to 1 (Martins and Kreutzer, 2017). The bounds must sum to at least 1.
+// that makes it sum to 1 (Martins and Kreutzer, 2017). It is NaN if a bound is negative,
+// or if there is no such k: the bounds must sum to at least 1 over the elements whose
+// Softmax does not underflow to 0.
 func (x Expr) ConstrainedSoftmax(bounds Expr) Expr {
 	if !sameDims(x, bounds) || !x.isVector() || commonBatch(x, bounds) == 0 {
 		return failed(x, bounds)
 	}
+	// A bound above 1 is none, and a large one would swallow the others in a sum.
+	bounds = Min(bounds, bounds.filled(2)).provided(bounds.above(-roundingSlack))
 	// As k grows, the elements reach their bounds in this order. Each guess at how
 	// many have done so gives a k that is too small, except the right one.
-	e, order := x.Softmax(0), x.Sub(bounds.Log()).order()
-	capped := bounds.Gather(0, order)
+	logs := x.LogSoftmax(0)
+	e, order := logs.Exp(), logs.Sub(Max(bounds, bounds.filled(smallest)).Log()).order()
+	capped := bounds.gather(0, order)
 	left := capped.Sub(capped.CumSum(0)).Shift(1)
-	free := e.Gather(0, order).normalize(plan.CumSumBack, 0)
+	free := e.gather(0, order).normalize(plan.CumSumBack, 0)
 	k := left.Div(Max(free, free.filled(smallest))).Max()
-	return Min(e.Mul(k), bounds)
+	p := Min(bounds, e.Mul(k))
+	return p.provided(p.Sum().above(1 - roundingSlack))
 }
 
 // smallest is the least normal float32.

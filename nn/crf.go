@@ -3,6 +3,7 @@ package nn
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/shoal-ml/shoal/graph"
@@ -14,8 +15,8 @@ import (
 //
 //	start[y₁] + Σ scoresᵢ[yᵢ] + Σ transitions[yᵢ₋₁, yᵢ] + end[yₙ]
 //
-// A score of −∞ rules a tag out at its position. Sequences of different lengths
-// batch together. For an empty one, the methods return the zero Expr.
+// A score of −∞ rules a tag out at its position, and a transition of −∞ a move. Sequences
+// of different lengths batch together. For an empty one, the methods return the zero Expr.
 type CRF struct {
 	transitions, start, end *graph.Param
 	tags                    int
@@ -38,7 +39,8 @@ func NewCRF(params *graph.Params, tags int, options ...Option) *CRF {
 	}
 }
 
-// Loss returns the negative log-likelihood of some tags, one for each position.
+// Loss returns the negative log-likelihood of some tags, one for each position. It is
+// not finite if they are ruled out.
 func (c *CRF) Loss(scores []graph.Expr, tags []int) graph.Expr {
 	g := firstGraph(scores)
 	if err := cmp.Or(c.check(scores), c.checkTags(tags, len(scores))); err != nil || g == nil {
@@ -48,11 +50,12 @@ func (c *CRF) Loss(scores []graph.Expr, tags []int) graph.Expr {
 	// in it, over the weight of the right path. Either weight alone would grow with
 	// the length, and their ratio be lost to rounding.
 	transitions := g.Param(c.transitions)
-	odds := g.Param(c.start).Add(scores[0])
+	margins := c.margins(scores, tags)
+	odds := g.Param(c.start).Add(margins.Pick(1, 0))
 	odds = odds.Sub(odds.Pick(0, tags[0]))
 	for i := 1; i < len(scores); i++ {
-		right := transitions.Pick(1, tags[i]).Pick(0, tags[i-1]).Add(scores[i].Pick(0, tags[i]))
-		odds = odds.Add(transitions).LogSumExp(0).Add(scores[i].Sub(right))
+		right := transitions.Pick(1, tags[i]).Pick(0, tags[i-1])
+		odds = odds.Add(transitions).LogSumExp(0).Add(margins.Pick(1, i).Sub(right))
 	}
 	// The loss of the last tag, plus that of the others given the last. A LogSumExp
 	// would count as one more turn of the loop, and run once for each length.
@@ -60,9 +63,22 @@ func (c *CRF) Loss(scores []graph.Expr, tags []int) graph.Expr {
 	return odds.Add(g.Param(c.end)).NegLogSoftmax(last).Add(odds.Pick(0, last))
 }
 
+// margins has a column for each position: its scores less that of its tag. Large scores
+// would swallow the transitions.
+func (c *CRF) margins(scores []graph.Expr, tags []int) graph.Expr {
+	places := make([]int, 0, 256) // on the stack
+	for i, tag := range tags {
+		places = append(places, i*c.tags+tag)
+	}
+	all := graph.Concat(0, scores...)
+	right := all.Select(0, places...).Reshape(graph.Dims(1, len(tags)))
+	return all.Reshape(graph.Dims(c.tags, len(tags))).Sub(right)
+}
+
 // Decode returns the likeliest tags, by Viterbi's algorithm, as a vector to read with
 // [graph.Expr.Ints]. The device does all the work: decode every sequence before
-// reading any, and they batch.
+// reading any, and they batch. That read fails if every path is ruled out, or if a
+// score is NaN or +∞.
 func (c *CRF) Decode(scores []graph.Expr) graph.Expr {
 	g := firstGraph(scores)
 	if err := c.check(scores); err != nil || g == nil {
@@ -70,18 +86,23 @@ func (c *CRF) Decode(scores []graph.Expr) graph.Expr {
 	}
 	// At first path[i] has the best tag at i for each tag at i+1.
 	path, last := make([]graph.Expr, len(scores)), len(scores)-1
-	best := g.Param(c.start).Add(scores[0])
+	best := g.Param(c.start).Add(belowMax(scores[0]))
+	// A tag that no path reaches is no failure, so its Argmax must not be NaN.
+	lowest := g.Constant(graph.Dims(c.tags, c.tags), -math.MaxFloat32)
 	for i, next := range scores[1:] {
-		candidates := best.Add(g.Param(c.transitions))
-		path[i] = candidates.Argmax(0)
-		best = candidates.Gather(0, path[i]).Add(next)
+		candidates := belowMax(best).Add(g.Param(c.transitions))
+		path[i] = graph.Max(candidates, lowest).Argmax(0)
+		best = candidates.Max(0).Add(belowMax(next))
 	}
-	path[last] = best.Add(g.Param(c.end)).TopK(0, 1)
+	path[last] = belowMax(best).Add(g.Param(c.end)).Argmax(0)
 	for i, choices := range slices.Backward(path[:last]) {
 		path[i] = choices.Gather(0, path[i+1])
 	}
 	return graph.Concat(0, path...)
 }
+
+// belowMax moves the largest score to 0, so that it cannot swallow what is added to it.
+func belowMax(x graph.Expr) graph.Expr { return x.Sub(x.Max()) }
 
 func (c *CRF) check(scores []graph.Expr) error {
 	if c.tags == 0 {

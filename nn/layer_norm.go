@@ -7,21 +7,24 @@ import (
 )
 
 // LayerNorm gives a vector a mean of 0 and a standard deviation of 1, and then
-// scales and shifts each element by a learned amount (Ba, Kiros and Hinton, 2016).
+// scales and shifts each element by a learned amount (Ba, Kiros and Hinton, 2016):
+//
+//	y = gain⊙(x − mean)/√(variance + epsilon) + bias
 type LayerNorm struct {
 	gain, bias *graph.Param
+	epsilon    float32
 	err        error // why it has no parameters
 }
 
-// NewLayerNorm adds the parameters "gain" and "bias" for vectors of a size. It takes no
-// options yet.
+// NewLayerNorm adds the parameters "gain" and "bias" for vectors of a size. It takes
+// [Epsilon].
 func NewLayerNorm(params *graph.Params, size int, options ...Option) *LayerNorm {
-	c := newConfig(options)
+	c := newConfig(options, "Epsilon")
 	c.size("the size", size)
 	if err := c.check(params); err != nil {
 		return &LayerNorm{err: err}
 	}
-	return &LayerNorm{gain: params.Add("gain", graph.Dims(size), graph.Constant(1)), bias: addBias(params, "bias", size)}
+	return &LayerNorm{gain: params.Add("gain", graph.Dims(size), graph.Constant(1)), bias: addBias(params, "bias", size), epsilon: c.epsilon}
 }
 
 // Apply normalises a vector, or each column of a matrix.
@@ -34,5 +37,5 @@ func (l *LayerNorm) Apply(x graph.Expr) graph.Expr {
 	if s, rows := x.Shape(), gain.Shape().Dim(0); s.Rank() > 0 && s.Dim(0) != rows {
 		return g.Fail(fmt.Errorf("%w: the input has shape %v, and must have %d rows", graph.ErrShape, s, rows))
 	}
-	return x.LayerNorm(gain, bias, 0)
+	return x.Standardize(l.epsilon, 0).Mul(gain).Add(bias)
 }

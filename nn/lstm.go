@@ -1,6 +1,10 @@
 package nn
 
-import "github.com/shoal-ml/shoal/graph"
+import (
+	"slices"
+
+	"github.com/shoal-ml/shoal/graph"
+)
 
 // NewLSTM returns a long short-term memory. Its parameters "wx", "wh" and "b" each
 // have four blocks of rows: the input, forget and output gates, and the candidate.
@@ -9,13 +13,14 @@ import "github.com/shoal-ml/shoal/graph"
 //	c′ = σ(f)⊙c + σ(i)⊙tanh(u)
 //	h′ = σ(o)⊙tanh(c′)
 //
-// It takes [Layers], [Dropout], [ForgetBias], [Normalized] and [Coupled].
+// It takes [Layers], [Dropout], [ForgetBias], [Normalized], [Epsilon] and [Coupled].
 func NewLSTM(params *graph.Params, in, hidden int, options ...Option) *RNN {
 	return newLSTM(params, in, hidden, newLSTMConfig(options))
 }
 
 func newLSTMConfig(options []Option) *config {
-	c := newConfig(options, "Layers", "Dropout", "ForgetBias", "Normalized", "Coupled")
+	c := newConfig(options, "Layers", "Dropout", "ForgetBias", "Normalized", "Epsilon", "Coupled")
+	c.Require(c.normalized || !slices.Contains(c.Given, "Epsilon"), "Epsilon needs Normalized")
 	c.Require(!c.coupled || !c.normalized && c.forgetBias == 0, "Coupled cannot be combined with ForgetBias or Normalized")
 	return c
 }
@@ -32,7 +37,7 @@ func newLSTM(params *graph.Params, in, hidden int, c *config) *RNN {
 		if !c.normalized {
 			return &plain
 		}
-		norm := func(name string, n int) *LayerNorm { return NewLayerNorm(params.Sub(name), n) }
+		norm := func(name string, n int) *LayerNorm { return NewLayerNorm(params.Sub(name), n, Epsilon(c.epsilon)) }
 		return &normalizedLSTM{plain, norm("norm_x", lstmBlocks*hidden), norm("norm_h", lstmBlocks*hidden), norm("norm_c", hidden)}
 	})
 }

@@ -17,7 +17,7 @@ type Option func(*config)
 type config struct {
 	layers                          int
 	inputDropout, stateDropout      float32
-	forgetBias                      float32
+	forgetBias, epsilon             float32
 	normalized, coupled, resetAfter bool
 	causal                          bool
 	memorySize                      int
@@ -72,6 +72,15 @@ func ForgetBias(bias float32) Option {
 // The term of h is left out, its bias too, if the state has no H.
 func Normalized() Option { return option("Normalized", func(c *config) { c.normalized = true }) }
 
+// Epsilon sets what a [LayerNorm] adds to the variance, also in an LSTM that is
+// [Normalized]. It must be above 0. The default is 10⁻⁵, as in PyTorch.
+func Epsilon(epsilon float32) Option {
+	return option("Epsilon", func(c *config) {
+		c.epsilon = epsilon
+		c.Require(epsilon > 0 && epsilon <= math.MaxFloat32, "epsilon is %g, and must be finite and above 0", epsilon)
+	})
+}
+
 // Coupled makes an LSTM forget as much as it writes, and lets its gates see the
 // memory through two more matrices, "wci" and "wco". It cannot be combined with
 // [ForgetBias] or [Normalized].
@@ -108,7 +117,7 @@ func MemorySize(n int) Option {
 
 // newConfig applies the options of a layer that takes those with some names.
 func newConfig(options []Option, takes ...string) *config {
-	c := &config{layers: 1}
+	c := &config{layers: 1, epsilon: 1e-5}
 	args.Apply(c, &c.Checks, options)
 	c.Takes(takes...)
 	return c

@@ -55,6 +55,8 @@ func TestBadRecurrentConstructors(t *testing.T) {
 		"dropout are 0.5 and 2":                       func() { step(nn.NewLSTM(p, 2, 2, nn.Dropout(0.5, 2))) },
 		"dropout are NaN and 0":                       func() { step(nn.NewLSTM(p, 2, 2, nn.Dropout(nan, 0))) },
 		"the forget bias is NaN":                      func() { step(nn.NewLSTM(p, 2, 2, nn.ForgetBias(nan))) },
+		"epsilon is 0":                                func() { step(nn.NewLSTM(p, 2, 2, nn.Normalized(), nn.Epsilon(0))) },
+		"Epsilon needs Normalized":                    func() { step(nn.NewLSTM(p, 2, 2, nn.Epsilon(1))) },
 		"Coupled cannot be combined":                  func() { step(nn.NewLSTM(p, 2, 2, nn.Coupled(), nn.Normalized())) },
 		"the option ForgetBias does not apply":        func() { step(nn.NewGRU(p, 2, 2, nn.ForgetBias(1))) },
 		"the option ResetAfter does not apply":        func() { node(nn.NewUnidirectionalTreeLSTM(p, 2, nn.ResetAfter())) },

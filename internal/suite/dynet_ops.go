@@ -30,6 +30,9 @@ type dynetCall struct {
 	table *graph.Param
 }
 
+// dynetEpsilon is the square of what DyNet adds to the deviation in a layer norm.
+const dynetEpsilon = 1e-16
+
 type port func(dynetCall) graph.Expr
 
 // dynetOps ports each op as docs/from-dynet.md says.
@@ -141,7 +144,7 @@ var dynetOps = map[string]port{
 	"maxpooling2d":         func(c dynetCall) graph.Expr { return c.x().MaxPool2D(c.KSize, c.Stride, c.padding()) },
 	"contract3d_1d":        func(c dynetCall) graph.Expr { return c.x().Contract(c.xs[1]).Add(c.optional(2)) },
 	"contract3d_1d_1d":     func(c dynetCall) graph.Expr { return c.x().Contract(c.xs[1]).MatMul(c.xs[2]).Add(c.optional(3)) },
-	"layer_norm":           func(c dynetCall) graph.Expr { return c.x().LayerNorm(c.xs[1], c.xs[2]) },
+	"layer_norm":           func(c dynetCall) graph.Expr { return c.x().Standardize(dynetEpsilon).Mul(c.xs[1]).Add(c.xs[2]) },
 	"vanilla_lstm_c":       func(c dynetCall) graph.Expr { return graph.LSTMMemory(c.x(), c.xs[1]) },
 	"vanilla_lstm_h":       func(c dynetCall) graph.Expr { return graph.LSTMOutput(c.x(), c.xs[1]) },
 	"zeros":                func(c dynetCall) graph.Expr { return c.g.Constant(c.shape(), 0) },

@@ -106,7 +106,7 @@ var axisOps = []op{
 		s := graph.Dims(dims...).Batched(oneOf(c, 1, max(x.Shape().Batch(), 1)))
 		indices := make([]float32, s.Size())
 		for i := range indices {
-			indices[i] = float32(c.data.IntN(x.Shape().Dim(axis)+2) - 1) // some are out of range
+			indices[i] = float32(c.data.IntN(max(x.Shape().Dim(axis), 1)))
 		}
 		return x.Gather(axis, c.g.Input(s, indices))
 	}},
@@ -114,6 +114,7 @@ var axisOps = []op{
 	unary("SquaredNorm", func(x graph.Expr) graph.Expr { return small(x).SquaredNorm() }),
 	kinked("Norm", graph.Expr.Norm),
 	{"WeightNorm", func(c *chooser) graph.Expr { return positive(c.any(anyRank)).WeightNorm(c.fitting(graph.Dims(1))) }},
+	jumping("Standardize", func(c *chooser, x graph.Expr) graph.Expr { return x.Standardize(c.constant(), c.axes(x)...) }),
 	{"LayerNorm", func(c *chooser) graph.Expr {
 		x := c.apart(graph.Dims(oneOf(c, 8, 12, 20), oneOf(c, 1, 2)).Batched(c.batch()))
 		return x.LayerNorm(c.broadcastable(x), c.broadcastable(x), oneOf(c, nil, []int{0})...)

@@ -147,7 +147,7 @@ func (c builderCase) build(t *testing.T, params *graph.Params) func(*graph.Graph
 	case "VanillaLSTMBuilder":
 		options := []nn.Option{layers, nn.ForgetBias(c.Config.ForgetBias)}
 		if c.Config.LayerNorm {
-			options = append(options, nn.Normalized())
+			options = append(options, nn.Normalized(), nn.Epsilon(dynetEpsilon))
 		}
 		rnn = nn.NewLSTM(params, in, hidden, options...)
 	case "CompactVanillaLSTMBuilder":

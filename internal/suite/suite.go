@@ -20,6 +20,8 @@ func Run(t *testing.T, open Opener) {
 	runParts(t, open, []part{
 		{"WorkedExamples", workedExamples},
 		{"FiniteDifferences", finiteDifferences},
+		{"Masks", masksAndExtremes},
+		{"ExtremeValues", extremeValues},
 		{"AttributesStayApart", attributesStayApart},
 		{"DebugAcceptsGoodOps", debugAcceptsGoodOps},
 		{"RandomGraphs", randomGraphs},
