@@ -28,7 +28,7 @@ var (
 	// ErrNoGradient means that a gradient was asked of an inference graph, or
 	// before any backward pass.
 	ErrNoGradient = errors.New("no gradient")
-	// ErrNotFinite means that a Debug graph has met a NaN or an infinity.
+	// ErrNotFinite means that a Debug graph, or Ints, has met a NaN or an infinity.
 	ErrNotFinite = errors.New("not finite")
 	// ErrWrongGradient means that CheckGradient has found a difference.
 	ErrWrongGradient = errors.New("wrong gradient")

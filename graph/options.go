@@ -73,7 +73,7 @@ func Inference() Option { return option("Inference", func(c *config) { c.inferen
 // Debug makes a graph compute every operation as it is recorded, and fail with
 // ErrNotFinite at the first one that makes a NaN or an infinity. Backward then checks
 // the gradients before it changes any. The error names the operation, the line and
-// the pass. An input may hold −∞, as a mask does. Nothing batches, so it is slow.
+// the pass. An input or a parameter may hold −∞, as a mask does. Nothing batches, so it is slow.
 func Debug() Option { return option("Debug", func(c *config) { c.debug, c.recordSites = true, true }) }
 
 // RecordSites makes a graph note the line that recorded each node, for [Graph.Explain].

@@ -203,7 +203,7 @@ func TestServerKeepsOnlySmallGraphs(t *testing.T) {
 func TestADroppedServerEnds(t *testing.T) {
 	flushers := func() int {
 		stacks := make([]byte, 1<<20)
-		return strings.Count(string(stacks[:runtime.Stack(stacks, true)]), "graph.serve(")
+		return strings.Count(string(stacks[:runtime.Stack(stacks, true)]), "graph.NewServer in goroutine")
 	}
 	must(t, graph.NewServer(newDevice(t)).Do(t.Context(), readOne))
 	for deadline := time.Now().Add(time.Minute); flushers() > 0; runtime.GC() {
