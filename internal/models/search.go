@@ -2,6 +2,8 @@ package models
 
 import (
 	"cmp"
+	"fmt"
+	"math"
 	"slices"
 
 	"github.com/shoal-ml/shoal/graph"
@@ -69,6 +71,9 @@ func (m *Seq2Seq) extend(g *graph.Graph, beam []hypothesis) (next []hypothesis, 
 	for i, h := range open {
 		tokens, logProbs := read[2*i], read[2*i+1]
 		for k, token := range tokens {
+			if math.IsNaN(float64(token)) {
+				return nil, fmt.Errorf("the model's scores are %w", graph.ErrNotFinite)
+			}
 			next = append(next, hypothesis{h.decoding, append(slices.Clip(h.tokens), int(token)), h.logProb + logProbs[k]})
 		}
 	}
