@@ -12,6 +12,7 @@ import (
 	"github.com/shoal-ml/shoal/internal/args"
 	"github.com/shoal-ml/shoal/internal/blame"
 	"github.com/shoal-ml/shoal/internal/device"
+	"github.com/shoal-ml/shoal/internal/resume"
 	"github.com/shoal-ml/shoal/internal/weights"
 )
 
@@ -29,6 +30,8 @@ type Optimizer struct {
 	rt     device.Runtime
 	update updater
 
+	settings []resume.Setting
+
 	scheduled     bool // the device changes the learning rate
 	averagesInUse bool
 
@@ -44,7 +47,7 @@ func newOptimizer(params *graph.Params, rate float32, c *config, r rule) *Optimi
 	if o.err = cmp.Or(params.Err(), blame.Caller(cmp.Or(checkRate(rate), c.check()))); o.err != nil {
 		return o
 	}
-	o.params = graph.Collection(params)
+	o.params, o.settings = graph.Collection(params), c.settings()
 	o.rt, o.scheduled = o.params.Store.Runtime, c.cycle != nil
 	o.update = updater{
 		rt: o.rt, rule: r, programs: newPrograms(r, c), denseTables: c.denseTables, averaging: c.averaging,

@@ -1,11 +1,13 @@
 package optim
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"slices"
 
 	"github.com/shoal-ml/shoal/internal/args"
+	"github.com/shoal-ml/shoal/internal/resume"
 )
 
 // Option configures an optimizer. One that its rule has no use for is an error.
@@ -19,6 +21,7 @@ type config struct {
 	memory      float32 // how much a step counts in the averages, relative to the next one
 
 	untaken map[string]float32 // settings that only some rules have
+	taken   []resume.Setting
 	args.Checks
 }
 
@@ -111,10 +114,30 @@ func (c *config) offer(name string, value, from, below float32) {
 func (c *config) take(name string, byDefault float32) float32 {
 	value, ok := c.untaken[name]
 	if !ok {
-		return byDefault
+		value = byDefault
 	}
 	delete(c.untaken, name)
+	c.taken = append(c.taken, resume.Setting{Name: name, Value: fmt.Sprint(value)})
 	return value
+}
+
+// settings lists what is in effect, once the rule has taken its own. Checkpoints hold
+// these names and values: none may change.
+func (c *config) settings() []resume.Setting {
+	cyclical, average := "none", "none"
+	if y := c.cycle; y != nil {
+		cyclical = fmt.Sprint(y.low, y.high, y.halfPeriod, y.gamma)
+	}
+	if c.averaging {
+		average = fmt.Sprint(c.memory)
+	}
+	return slices.Concat(c.taken, []resume.Setting{
+		{Name: "clip", Value: fmt.Sprint(c.clip)},
+		{Name: "weight_decay", Value: fmt.Sprint(c.decay)},
+		{Name: "dense_tables", Value: fmt.Sprint(c.denseTables)},
+		{Name: "cyclical", Value: cyclical},
+		{Name: "average", Value: average},
+	})
 }
 
 // within returns a value, and notes if it is out of range.

@@ -33,6 +33,7 @@ const averageRole = "average"
 
 func (h held) Release()                    { h.o.mu.Unlock() }
 func (h held) Rule() string                { return h.o.update.rule.name }
+func (h held) Settings() []resume.Setting  { return h.o.settings }
 func (h held) Params() *weights.Collection { return h.o.params }
 
 func (h held) Roles() []string {

@@ -16,11 +16,18 @@ type Generator struct {
 	Resets uint64 `json:"resets"`
 }
 
+// Setting is something that an optimizer was made with. Files hold both strings.
+type Setting struct{ Name, Value string }
+
 // Optimizer is an optimizer that does nothing else until Release. The methods but
-// Release need the lock of the weights, which is taken after the optimizer's.
+// Rule, Settings, Params and Release need the lock of the weights, which is taken
+// after the optimizer's.
 type Optimizer interface {
 	// Rule names the update: "adam".
 	Rule() string
+	// Settings returns all that shapes a step besides the rule and the rate, defaults
+	// included. For one rule, the names and their order are always the same.
+	Settings() []Setting
 	// Params returns the collection that it updates.
 	Params() *weights.Collection
 	// Roles names the tensors that it may keep for each parameter.
