@@ -16,11 +16,6 @@ import (
 	"github.com/shoal-ml/shoal/internal/weights"
 )
 
-// ErrNotFinite means that an update was skipped because the gradient, or the sum
-// of its squares, was NaN or infinite. That update changed nothing, and training
-// can go on. It wraps graph.ErrNotFinite.
-var ErrNotFinite = fmt.Errorf("the gradient was %w", graph.ErrNotFinite)
-
 // Optimizer updates the parameters of a collection, including any that are added
 // later. It is safe for concurrent use.
 type Optimizer struct {
@@ -34,12 +29,7 @@ type Optimizer struct {
 
 	scheduled     bool // the device changes the learning rate
 	averagesInUse bool
-
-	// The device counts skipped updates. One download of that count at a time is
-	// in flight, and is looked at only once something else has waited for it.
-	skipped  [1]float32
-	ticket   int64 // of that download, or 0
-	reported float32
+	skips         skips
 }
 
 func newOptimizer(params *graph.Params, rate float32, c *config, r rule) *Optimizer {
@@ -67,10 +57,12 @@ func (o *Optimizer) check() error {
 
 // Step updates the parameters and drops their gradients.
 //
-// The device itself skips an update whose gradient is not finite. Since Step does
-// not wait for it, ErrNotFinite comes later, in the same way on every device: from
-// the next Step if each minibatch reads its loss, and always from Wait. The Step
-// that reports it has done its own update. After any other error, nothing has changed.
+// The device itself skips an update whose gradient is not finite, and ErrNotFinite
+// comes later, in the same step on every device: from the next Step if a value has
+// been read meanwhile, such as the loss, and else from one of the next eight. For
+// that alone, a loop that reads nothing waits for the device in every eighth Step.
+// The Step that reports it has done its own update. After any other error, nothing
+// has changed.
 func (o *Optimizer) Step() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -80,25 +72,21 @@ func (o *Optimizer) Step() error {
 	if o.averagesInUse {
 		return blame.Caller(fmt.Errorf("%w: the averages are in use; call UseAverages(false) first", graph.ErrArgument))
 	}
+	if err := o.skips.catchUp(o.rt, maxUnchecked); err != nil {
+		return blame.Caller(err)
+	}
 	locks, store := o.rt.Locks(), o.params.Store
 	locks.Weights.Lock()
 	defer locks.Weights.Unlock()
 	if err := errors.Join(store.Failure, blame.Caller(store.Err())); err != nil {
 		return err
 	}
-	var download []float32
-	count := o.reported
-	if o.rt.Settled(o.ticket) {
-		count, download = o.skipped[0], o.skipped[:]
-	}
-	ticket, err := o.update.run(o.params.Params, download)
+	ticket, err := o.update.run(o.params.Params, o.skips.download[:])
 	if err != nil {
 		return blame.Caller(err)
 	}
-	if download != nil {
-		o.ticket = ticket
-	}
-	return o.report(count)
+	o.skips.queued(ticket)
+	return blame.Caller(o.skips.report())
 }
 
 // Wait waits for the device, and returns ErrNotFinite if it has skipped an update
@@ -106,22 +94,14 @@ func (o *Optimizer) Step() error {
 func (o *Optimizer) Wait() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if err := o.check(); err != nil || o.update.control == 0 {
+	if err := o.check(); err != nil {
 		return err
 	}
-	if err := device.Read(o.rt, o.update.control.Plus(slotSkipped), o.skipped[:]); err != nil {
+	if err := o.rt.Wait(); err != nil {
 		return blame.Caller(err)
 	}
-	return o.report(o.skipped[0])
-}
-
-func (o *Optimizer) report(skipped float32) error {
-	if skipped == o.reported {
-		return nil
-	}
-	fresh := skipped - o.reported
-	o.reported = skipped
-	return blame.Caller(fmt.Errorf("skipped %.0f earlier update(s): %w", fresh, ErrNotFinite))
+	o.skips.read()
+	return blame.Caller(o.skips.report())
 }
 
 // SetRate sets the learning rate from the next step on. Under [Cyclical], it sets
@@ -152,14 +132,23 @@ func (o *Optimizer) Rate() float32 {
 	return rate[0]
 }
 
-// Close gives the optimizer's state back to the device. Step then fails with
-// exec.ErrClosed. Closing twice is harmless, and the error is always nil.
+// Close gives the optimizer's state back to the device, whatever it returns. Like
+// Wait, it reports the skipped updates that no call has. Step then fails with
+// exec.ErrClosed. Closing twice is harmless.
 func (o *Optimizer) Close() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.params != nil {
-		o.update.memory.Release()
-	}
+	isOpen := o.check() == nil
 	o.err = fmt.Errorf("optimizer: %w", exec.ErrClosed)
-	return nil
+	if !isOpen {
+		return nil
+	}
+	o.update.memory.Release()
+	switch err := o.skips.catchUp(o.rt, 1); {
+	case errors.Is(err, exec.ErrClosed): // the device finished its work first
+		o.skips.read()
+	case err != nil:
+		return blame.Caller(err)
+	}
+	return blame.Caller(o.skips.report())
 }

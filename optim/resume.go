@@ -143,7 +143,7 @@ func (s *staged) Commit() {
 	o := s.held.o
 	o.update.state, s.state = s.state, o.update.state
 	o.update.rate[0], o.update.rateIsNew = s.rate, true
-	o.skipped[0], o.reported, o.ticket = 0, 0, 0
+	o.skips = skips{}
 }
 
 func (s *staged) Discard() { s.state.memory.Release() }

@@ -24,8 +24,8 @@ type updater struct {
 	rows rows
 }
 
-// run queues an update, and a download of the count of skipped ones unless skipped
-// is nil. It returns the plan's ticket, or 0 if there was nothing to do.
+// run queues an update, and a download of the count of skipped ones. It returns the
+// plan's ticket, or 0 if there was nothing to do.
 func (u *updater) run(params []*weights.Param, skipped []float32) (int64, error) {
 	var ticket int64
 	if slices.ContainsFunc(params, hasGradient) {
@@ -38,9 +38,7 @@ func (u *updater) run(params []*weights.Param, skipped []float32) (int64, error)
 			}
 		}
 		u.writePlan(params)
-		if skipped != nil {
-			u.plan.Download(u.control.Plus(slotSkipped), skipped)
-		}
+		u.plan.Download(u.control.Plus(slotSkipped), skipped)
 		receipt, err := u.rt.Run(&u.plan)
 		if err != nil {
 			return 0, err

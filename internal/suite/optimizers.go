@@ -26,6 +26,8 @@ func optimizers(t *testing.T, open Opener) {
 		{"a cycle lasts", longCycle},
 		{"averages", averages},
 		{"frozen parameters neither decay nor swap", frozenAverages},
+		{"skips are reported with no read", func(t *testing.T, s setting) { s.dev = open(t); unreadSkips(t, s) }},
+		{"skips outlast a save and reach Close", func(t *testing.T, _ setting) { lastSkips(t, open) }},
 		{"nothing waits", func(t *testing.T, s setting) { s.dev = open(t); nothingWaits(t, s) }},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.run(t, s) })
