@@ -7,7 +7,14 @@ from torch import Tensor
 
 Ints = npt.NDArray[np.int64]
 
+BATCH = 64
+IGNORE = -100  # the label of padding, which cross_entropy skips
+
 device = torch.device("cpu")
+
+
+def round_up(n: int, step: int) -> int:
+    return -(-int(n) // step) * step
 
 
 def put(*arrays: Ints) -> tuple[Tensor, ...]:
