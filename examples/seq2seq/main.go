@@ -32,28 +32,28 @@ are exactly right, and the edits that they need for each token of the targets.
 
 With -predict it prints each line's source, a tab and its output.`
 
-// maxBeam keeps a slip of the keyboard from taking all memory.
-const maxBeam = 64
+const (
+	maxBeam     = 64  // keeps a slip of the keyboard from taking all memory
+	leastLength = 100 // that an output may have by default
+)
 
 func main() { cli.Main("seq2seq", run) }
 
 func run(args []string, stdout, stderr io.Writer) error {
 	var flags flag.FlagSet
 	beam := flags.Int("beam", 4, "`width` of the search; 1 is greedy")
-	length := flags.Int("length", 100, "most `tokens` of an output")
+	length := flags.Int("length", 0, "most `tokens` of an output (default: twice the longest sequence to decode, and at least 100)")
 	sources := flags.String("predict", "", "`file` to decode with the model of -load; - for standard input")
 	o := &train.Options{Program: "seq2seq", Epochs: 5, Rate: 0.003}
 	if err := o.Parse(&flags, args, usage, stdout); err != nil {
 		return err
 	}
-	if err := cmp.Or(cli.InRange("beam", *beam, 1, maxBeam), cli.InRange("length", *length, 1, corpus.MaxTokens)); err != nil {
+	if err := cmp.Or(cli.InRange("beam", *beam, 1, maxBeam), cli.InRange("length", *length, 0, corpus.MaxTokens)); err != nil {
 		return err
 	}
-	newModel := func(params *graph.Params, lexicon *corpus.Lexicon) train.Model[corpus.Pair] {
-		return models.NewSeq2Seq(params, lexicon, models.Seq2SeqConfig{Hidden: o.Hidden, Beam: *beam, MaxLength: *length})
-	}
+	config := models.Seq2SeqConfig{Hidden: o.Hidden, Beam: *beam, MaxLength: *length}
 	if o.Given("predict") {
-		return predict(o, *sources, newModel, stdout)
+		return predict(o, *sources, config, stdout)
 	}
 	data, err := train.Load(o, (*corpus.Lexicon).ReadPairs, synthetic.Pairs)
 	if err != nil {
@@ -61,27 +61,54 @@ func run(args []string, stdout, stderr io.Writer) error {
 	}
 	return train.Run(o, train.Task[corpus.Pair]{
 		Data:     data,
-		NewModel: newModel,
+		NewModel: constructor(fitted(config, data.Dev)),
 		Grade:    func(predicted [][]int) string { return grade(data.Dev, predicted) },
 	}, stdout, stderr)
 }
 
-func predict(o *train.Options, path string, newModel train.Constructor[corpus.Pair], stdout io.Writer) error {
+func constructor(config models.Seq2SeqConfig) train.Constructor[corpus.Pair] {
+	return func(params *graph.Params, lexicon *corpus.Lexicon) train.Model[corpus.Pair] {
+		return models.NewSeq2Seq(params, lexicon, config)
+	}
+}
+
+// fitted leaves room for the outputs of some pairs, unless -length has set a limit.
+func fitted(config models.Seq2SeqConfig, pairs []corpus.Pair) models.Seq2SeqConfig {
+	if config.MaxLength == 0 {
+		length := leastLength
+		for _, p := range pairs {
+			length = max(length, 2*len(p.Source), 2*len(p.Target))
+		}
+		config.MaxLength = min(length, corpus.MaxTokens)
+	}
+	return config
+}
+
+// predict prints all outputs, and then fails if one has met a limit that the user did not set.
+func predict(o *train.Options, path string, asked models.Seq2SeqConfig, stdout io.Writer) error {
 	pairs, err := train.ReadToPredict(o, path, func(name string, r io.Reader) ([]corpus.Pair, error) {
 		return o.Saved.Lexicon.ParseSources(name, r)
 	})
 	if err != nil {
 		return err
 	}
-	predicted, err := train.PredictSaved(o, newModel, pairs)
+	config := fitted(asked, pairs)
+	predicted, err := train.PredictSaved(o, constructor(config), pairs)
 	if err != nil {
 		return err
 	}
-	lexicon, out := o.Saved.Lexicon, bufio.NewWriter(stdout)
+	lexicon, out, cut := o.Saved.Lexicon, bufio.NewWriter(stdout), 0
 	for i, p := range pairs {
-		fmt.Fprintf(out, "%s\t%s\n", lexicon.Words.Join(p.Source), lexicon.Labels.Join(output(predicted[i])))
+		tokens := output(predicted[i])
+		if len(tokens) == config.MaxLength {
+			cut++
+		}
+		fmt.Fprintf(out, "%s\t%s\n", lexicon.Words.Join(p.Source), lexicon.Labels.Join(tokens))
 	}
-	return out.Flush()
+	if err := out.Flush(); err != nil || cut == 0 || asked.MaxLength > 0 {
+		return err
+	}
+	return fmt.Errorf("%d output(s) were cut at %d tokens: give -length to allow more, or to accept that", cut, config.MaxLength)
 }
 
 // output returns the tokens of a prediction, without its end.

@@ -52,3 +52,22 @@ func TestGrade(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+// The model has learnt that "a" is followed by "a" far more often than by the end.
+func TestNoOutputIsCutInSilence(t *testing.T) {
+	t.Chdir(t.TempDir())
+	long := strings.Repeat("a ", 150)
+	for path, text := range map[string]string{"train": "x\t" + long + "\n", "short": "x\n", "long": long + "\n"} {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	last := clitest.LastLine(t, run, strings.Fields("-train train -dev train -hidden 2 -epochs 3 -rate 0.1 -beam 1 -save model")...)
+	if last["dev_edits"] != 1 {
+		t.Errorf("the output did not run to twice the target's length: %v", last)
+	}
+	clitest.Refuses(t, run, map[string]string{
+		"-load model -beam 1 -predict short": "1 output(s) were cut at 100 tokens",
+		"-load model -beam 1 -predict long":  "1 output(s) were cut at 300 tokens",
+	})
+}
