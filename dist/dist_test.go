@@ -47,8 +47,9 @@ type learner struct {
 }
 
 func newLearner(dev *exec.Device, group *dist.Group, rows int) learner {
-	p := graph.NewParams(dev)
-	return learner{p, p.AddTable("words", rows, graph.Dims(16), graph.Glorot()), graph.New(dev, graph.Rank(group.Rank())), optim.NewAdam(p, 0.1)}
+	p := graph.NewParams(dev, graph.Seed(1))
+	g := graph.New(dev, graph.Seed(1), graph.Rank(group.Rank()))
+	return learner{p, p.AddTable("words", rows, graph.Dims(16), graph.Glorot()), g, optim.NewAdam(p, 0.1)}
 }
 
 func (l learner) wrap(t *testing.T, group *dist.Group) *dist.Optimizer {

@@ -35,7 +35,7 @@ type options struct {
 	files       map[string]*string // by the name of their flag
 	json        bool
 	runs, steps int
-	profile     string
+	profile     cli.Output
 	without     planning.Pass
 
 	flagArgs  []string // the command line without the workloads
@@ -77,14 +77,19 @@ func parse(args []string, stdout io.Writer) (*options, error) {
 	flags.BoolVar(&o.json, "json", false, "print one JSON object a line")
 	flags.IntVar(&o.runs, "runs", 3, "report the median of this many runs")
 	flags.IntVar(&o.steps, "steps", 0, "timed steps in a run (default: 50, but more for serve-lone, serve-soak and decode)")
-	flags.StringVar(&o.profile, "cpuprofile", "", "write a CPU profile of one workload's runs to a `file`")
+	flags.StringVar(&o.profile.Path, "cpuprofile", "", "write a CPU profile of one workload's runs to a `file`")
+	cli.DeclareOverwrite(&flags, &o.profile.Replace)
 	flags.TextVar(&o.without, "without", planning.Pass(0), "`passes` to switch off, from "+planning.AllPasses.String())
 	if err := cli.Parse(&flags, args, usage+workloadNames(), stdout); err != nil {
 		return nil, err
 	}
 	o.flagArgs = args[:len(args)-flags.NArg()]
 	err := cmp.Or(o.Check(), cli.InRange("runs", o.runs, 1, 1000), cli.InRange("steps", o.steps, 0, 1<<30), o.choose(flags.Args()), o.checkRanks())
-	return o, err
+	if err != nil {
+		return nil, err
+	}
+	o.profile.Flag, o.profile.Spare = "cpuprofile", []cli.File{{Flag: "ewt", Path: *o.files["ewt"]}, {Flag: "sst", Path: *o.files["sst"]}}
+	return o, cli.CheckOutputs(o.profile)
 }
 
 // choose looks up the workloads and their files, so that a slip in the last is
@@ -100,7 +105,7 @@ func (o *options) choose(names []string) error {
 	switch {
 	case len(names) == 0:
 		return fmt.Errorf("name at least one workload: %s", workloadNames())
-	case len(names) > 1 && o.profile != "":
+	case len(names) > 1 && o.profile.Path != "":
 		return errors.New("-cpuprofile takes one workload")
 	}
 	for _, w := range o.workloads {

@@ -82,3 +82,18 @@ func TestBadCommandLines(t *testing.T) {
 		"-without sorting tagger": `unknown pass "sorting"`,
 	})
 }
+
+func TestAProfileReplacesNothing(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("ewt", []byte(treebanks["ewt"]), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	const tiny = "-hidden 8 -runs 1 -steps 2 "
+	clitest.Keeps(t, "ewt", run, map[string]string{
+		tiny + "-cpuprofile ewt decode":                     "-cpuprofile ewt exists",
+		tiny + "-overwrite -cpuprofile ewt -ewt ewt tagger": "would replace the file of -ewt",
+	})
+	if err := run(strings.Fields(tiny+"-overwrite -cpuprofile ewt decode"), io.Discard, io.Discard); err != nil {
+		t.Error(err)
+	}
+}

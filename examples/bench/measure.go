@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shoal-ml/shoal/examples/internal/cli"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
 	"github.com/shoal-ml/shoal/internal/planning"
@@ -93,12 +94,15 @@ func allocations() int {
 	return int(m.Mallocs)
 }
 
-// profiled runs work, and writes its CPU profile to a file if one is named.
-func profiled(path string, work func() error) error {
-	if path == "" {
+// profiled runs work, and writes rank 0's CPU profile to a file if one is named.
+func profiled(to cli.Output, work func() error) error {
+	if to.Path == "" || cli.Group.Rank() > 0 {
 		return work()
 	}
-	f, err := os.Create(path)
+	if err := to.Check(); err != nil {
+		return err
+	}
+	f, err := os.Create(to.Path)
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ var (
 
 // newServer returns a server with room for all clients, and one more.
 func (t trial) newServer() *graph.Server {
-	return graph.NewServer(t.dev, t.passes(), graph.Autobatch(t.Strategy), graph.MaxRequests(t.Batch+1, 0))
+	return graph.NewServer(t.dev, t.passes(), graph.Seed(t.Seed), graph.Autobatch(t.Strategy), graph.MaxRequests(t.Batch+1, 0))
 }
 
 // request has a server answer the nth example, and returns how long that took.

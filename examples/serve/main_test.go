@@ -121,7 +121,7 @@ func TestSavedModelTagsAlikeAloneAndInACrowd(t *testing.T) {
 	sentences := synthetic.Sentences(&lexicon, 48, 1)
 	lexicon.Freeze()
 	dev, path := newDevice(t), filepath.Join(t.TempDir(), "model")
-	params := graph.NewParams(dev)
+	params := graph.NewParams(dev, graph.Seed(1))
 	model := models.NewTagger(params, &lexicon, models.TaggerConfig{Hidden: 8, Chars: true, CRF: true})
 	flags := map[string]any{"hidden": 8, "chars": true, "crf": true}
 	must(t, checkpoint.Save(path, params, saved.Describe(saved.TaggerProgram, flags, &lexicon)...))

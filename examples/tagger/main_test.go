@@ -60,7 +60,7 @@ func TestPredict(t *testing.T) {
 		}
 	}
 	for _, variant := range []string{"", "-chars -crf"} {
-		clitest.LastLine(t, run, strings.Fields("-train train -hidden 16 -batch 1 -epochs 1 -rate 0.01 -save model "+variant)...)
+		clitest.LastLine(t, run, strings.Fields("-train train -hidden 16 -batch 1 -epochs 1 -rate 0.01 -overwrite -save model "+variant)...)
 		for path, want := range map[string]string{"plain": tagged, "rich": rich, "unknown": "# text = 魚 swim\n1\t魚\t_\tNOUN\t"} {
 			var out strings.Builder
 			if err := run([]string{"-load", "model", "-predict", path}, &out, io.Discard); err != nil || !strings.HasPrefix(out.String(), want) {

@@ -13,8 +13,7 @@ import (
 // Main runs a program, alone or as a rank. If it fails, its error is printed as one
 // line and the process exits with status 1.
 func Main(name string, run func(args []string, stdout, stderr io.Writer) error) {
-	if err := asRank(run); err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
+	if !asRank(run, func(err error) { fmt.Fprintf(os.Stderr, "%s: %v\n", name, err) }) {
 		os.Exit(1)
 	}
 }

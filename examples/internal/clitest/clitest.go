@@ -2,7 +2,9 @@
 package clitest
 
 import (
+	"bytes"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -52,6 +54,21 @@ func Refuses(t *testing.T, run Program, words map[string]string) {
 		err := run(strings.Fields(commandLine), io.Discard, io.Discard)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%q: got %v, want one line with %q", commandLine, err, want)
+		}
+	}
+}
+
+// Keeps checks that each command line is refused, and leaves a file as it was.
+func Keeps(t *testing.T, path string, run Program, words map[string]string) {
+	t.Helper()
+	before, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for commandLine, want := range words {
+		Refuses(t, run, map[string]string{commandLine: want})
+		if after, err := os.ReadFile(path); err != nil || !bytes.Equal(after, before) {
+			t.Errorf("%q has changed %s (%v)", commandLine, path, err)
 		}
 	}
 }

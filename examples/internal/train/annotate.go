@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/shoal-ml/shoal/examples/internal/cli"
 	"github.com/shoal-ml/shoal/graph"
 	"github.com/shoal-ml/shoal/internal/corpus"
 )
@@ -20,9 +21,13 @@ func ReadToPredict[E any](o *Options, path string, parse func(name string, r io.
 		return nil, errors.New("-predict does not train: leave out -train, -dev, -epochs, -explain and -save")
 	case path == "":
 		return nil, errors.New("-predict needs the name of a file")
-	case !isFirst():
-		return nil, nil
-	case path == "-":
+	}
+	if cli.Group.Size() > 1 { // the others leave now, since rank 0 may take longer than they would wait
+		if err := cli.Group.Close(); err != nil || !isFirst() {
+			return nil, err
+		}
+	}
+	if path == "-" {
 		return parse("standard input", os.Stdin)
 	}
 	f, err := os.Open(path)

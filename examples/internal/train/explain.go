@@ -42,6 +42,9 @@ func (t *trainer[E]) explain(dev *exec.Device, stderr io.Writer) error {
 	if err := write(file); err != nil {
 		return fmt.Errorf("%w: try a smaller -batch", err)
 	}
+	if err := o.explain.Check(); err != nil {
+		return err
+	}
 	fmt.Fprintln(stderr, report)
 	return os.WriteFile(o.Explain, file.Bytes(), 0o666)
 }

@@ -4,6 +4,7 @@ package train_test
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"os"
 	"strconv"
@@ -14,7 +15,10 @@ import (
 
 	"github.com/shoal-ml/shoal/examples/internal/cli"
 	"github.com/shoal-ml/shoal/examples/internal/clitest"
+	"github.com/shoal-ml/shoal/internal/disttest"
 )
+
+const returned = "a rank has returned an error"
 
 // Rank 1 has a folder of its own if there is one, and signals itself if told when.
 func TestMain(m *testing.M) {
@@ -30,7 +34,11 @@ func TestMain(m *testing.M) {
 			if cli.Group.Rank() == 1 {
 				_ = os.Chdir("rank1")
 			}
-			return run(args, stdout, stderr)
+			err := run(args, stdout, stderr)
+			if err != nil {
+				fmt.Println(returned)
+			}
+			return err
 		})
 	})
 }
@@ -67,4 +75,15 @@ func TestDifferentFilesUnderMPI(t *testing.T) {
 		"-train words":          `rank 1 has the table "scores"`,
 		"-train missing":        "unigram: rank 1: open missing",
 	})
+}
+
+func TestARefusalEndsAllRanksUnderMPI(t *testing.T) {
+	t.Chdir(t.TempDir())
+	result(t, "-save model")
+	clitest.Keeps(t, "model", clitest.AsRanks(t, 3), map[string]string{"-save model": "rank 0: -save model exists"})
+	// The others neither work nor complain, and are not killed.
+	out, _ := disttest.Launch(t, 3, "-save", "model", "-train", "missing")
+	if strings.Count(out, "unigram: ") != 1 || strings.Count(out, returned) != 3 {
+		t.Errorf("the ranks printed:\n%s", out)
+	}
 }

@@ -18,6 +18,7 @@ type Options struct {
 	Train, Dev         string
 	Save, Resume, Load string
 	Explain            string
+	Overwrite          bool
 	Saved              *saved.Model // the file of -resume or -load
 
 	// Set these before Parse.
@@ -26,8 +27,9 @@ type Options struct {
 	Epochs     int      // the default
 	Rate       float64  // likewise
 
-	flags *flag.FlagSet
-	given map[string]bool
+	flags         *flag.FlagSet
+	given         map[string]bool
+	save, explain cli.Output
 }
 
 // Parse adds the options to a program's own flags, and parses them all. With
@@ -73,9 +75,10 @@ func (o *Options) declare(flags *flag.FlagSet) {
 	flags.StringVar(&o.Dev, "dev", "", "`file` to measure accuracy on after each epoch")
 	flags.IntVar(&o.Epochs, "epochs", o.Epochs, "passes over the training data, those before a -resume included")
 	flags.Float64Var(&o.Rate, "rate", o.Rate, "Adam's learning rate")
-	flags.StringVar(&o.Save, "save", "", "`file` to save the run to after each epoch, and on SIGINT or SIGTERM")
+	flags.StringVar(&o.Save, "save", "", "`file` to save the run to after each epoch, and on SIGINT or SIGTERM; one that exists must be that of -resume, or needs -overwrite")
 	flags.StringVar(&o.Resume, "resume", "", "go on exactly where the run in a `file` stopped; give it the same -train")
 	flags.StringVar(&o.Load, "load", "", "start from the model in a `file`; without -train or -epochs, only measure it")
 	flags.StringVar(&o.Explain, "explain", "", "first show how a minibatch is batched, in an HTML `file`, or in Graphviz's language if it ends in .dot")
+	cli.DeclareOverwrite(flags, &o.Overwrite)
 	flags.Lookup("hidden").Usage += fmt.Sprintf("; %d on the generated task", generatedHidden)
 }

@@ -68,6 +68,12 @@ func (t *trainer[E]) save() error {
 	if o.Save == "" || !isFirst() {
 		return nil
 	}
+	if !o.save.Replace { // another run may have taken the name since this one began
+		if err := o.save.Check(); err != nil {
+			return err
+		}
+		o.save.Replace = true
+	}
 	return checkpoint.Save(o.Save, t.params, append(t.state(&t.data), saved.Describe(o.Program, o.savedFlags(), t.Lexicon)...)...)
 }
 
@@ -94,6 +100,6 @@ func (t *trainer[E]) interrupt() error {
 	if err := awaitRanks(); err != nil { // or the first to exit would cut the saving short
 		return err
 	}
-	return fmt.Errorf("interrupted after %d of the %d examples of epoch %d; go on with -resume %s",
+	return fmt.Errorf("interrupted after %d of the %d examples of epoch %d; go on with -resume %s -save %[4]s",
 		t.at.Examples, len(t.Train), t.at.Epochs+1, t.options.Save)
 }

@@ -83,7 +83,7 @@ const settings = "-batch 8 -rate 0.05 -seed 18446744073709551615 -table other "
 // endsAsStraight checks that a command line ends in the file and the figures of 3 straight epochs.
 func endsAsStraight(t *testing.T, commandLine string) {
 	t.Helper()
-	if got, want := result(t, commandLine+" -save resumed"), result(t, settings+"-epochs 3 -save straight"); !maps.Equal(got, want) {
+	if got, want := result(t, commandLine+" -overwrite -save resumed"), result(t, settings+"-epochs 3 -overwrite -save straight"); !maps.Equal(got, want) {
 		t.Errorf("it ends with %v, want %v", got, want)
 	}
 	resumed, _ := os.ReadFile("resumed")
@@ -122,7 +122,7 @@ func TestResumeAfterASignal(t *testing.T) {
 			} else if examples > 110 {
 				time.Sleep(20 * time.Millisecond) // while the signal arrives
 			}
-		}), map[string]string{settings + "-epochs 3 -save half": "examples of epoch 2; go on with -resume half"})
+		}), map[string]string{settings + "-epochs 3 -save half": "examples of epoch 2; go on with -resume half -save half"})
 		endsAsStraight(t, "-resume half")
 	}
 }
@@ -169,7 +169,7 @@ func TestRefusals(t *testing.T) {
 		"-train first -explain ./first":           "would replace the file of -train",
 		"-load model -train first -explain model": "would replace the file of -load",
 		"-explain nowhere/page":                   "-explain nowhere/page: ",
-		"-load model -dev first -save model":      "-save needs something to train",
+		"-load model -dev first -save other":      "-save needs something to train",
 		"-resume model -train first -seed 2":      "-seed is 2, but the model in model has 1",
 		"-epochs 0":                               "-epochs is 0",
 		"-load model -resume model":               "not both",
