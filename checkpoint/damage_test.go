@@ -72,7 +72,7 @@ var badFiles = map[string][]byte{
 	"from 0 to 2147483647 elements":    safetensors(`{"x":`+tensorJSON("F32", "4294967296,4294967296", "0,0")+`}`, ""),
 	`"F31"`:                            safetensors(`{"x":`+tensorJSON("F31", "1", "0,4")+`}`, "1234"),
 	"it goes on after its last tensor": safetensors(`{"x":`+oneFloat+`}`, "12345"),
-	`version "2" of the format`:        safetensors(`{"__metadata__":{"shoal.version":"2"}}`, ""),
+	`version "3" of the format`:        safetensors(`{"__metadata__":{"shoal.version":"3"}}`, ""),
 	"another program has rewritten":    safetensors(`{"__metadata__":{"shoal.version":"1","shoal.crc32c":"12345678"}}`, ""),
 }
 

@@ -3,27 +3,24 @@ package checkpoint
 import (
 	"slices"
 
-	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/plan"
-	"github.com/shoal-ml/shoal/internal/weights"
 )
 
 // leastBand is the fewest rows that are fetched at a time. Each column of a band is a
 // copy of its own, which must be long enough to be worth starting.
 const leastBand = 256
 
-// downloader hands on a device's memory a chunk at a time, and keeps little of it on the host.
+// downloader hands on a tensor a chunk at a time, and keeps little of it on the host.
 type downloader struct {
-	rt         device.Runtime
 	band, part buffer
 	copies     []plan.Transfer
 }
 
-// asItLies hands on some floats in their own order.
-func (d *downloader) asItLies(addr plan.Addr, size int, use func([]float32) error) error {
-	for at := 0; at < size; at += chunk {
+// asItLies hands on a tensor in its own order.
+func (d *downloader) asItLies(from *source, use func([]float32) error) error {
+	for at, size := 0, from.like.Shape.Size(); at < size; at += chunk {
 		values := d.part.sized(min(chunk, size-at))
-		if err := device.Read(d.rt, addr.Plus(at), values); err != nil {
+		if err := from.read(plan.Transfer{Addr: from.addr.Plus(at), Host: values}); err != nil {
 			return err
 		}
 		if err := use(values); err != nil {
@@ -33,12 +30,13 @@ func (d *downloader) asItLies(addr plan.Addr, size int, use func([]float32) erro
 	return nil
 }
 
-// inFileOrder hands on memory that is laid out like a parameter in the order of a file.
+// inFileOrder hands on a tensor in the order of a file.
 // It fetches and reorders a band of the file's rows at a time.
-func (d *downloader) inFileOrder(addr plan.Addr, like *weights.Param, use func([]float32) error) error {
+func (d *downloader) inFileOrder(from *source, use func([]float32) error) error {
+	like := from.like
 	dims, size := extents(like), like.Shape.Size()
 	if reversed(dims, like.Table).inOrder() {
-		return d.asItLies(addr, size, use)
+		return d.asItLies(from, use)
 	}
 	rowAxis := 0
 	if like.Table {
@@ -51,9 +49,9 @@ func (d *downloader) inFileOrder(addr plan.Addr, like *weights.Param, use func([
 		band := d.band.sized(n * width)
 		var err error
 		if like.Table || n == rows {
-			err = device.Read(d.rt, addr.Plus(first*width), band)
+			err = from.read(plan.Transfer{Addr: from.addr.Plus(first * width), Host: band})
 		} else {
-			err = d.columns(addr.Plus(first), rows, n, band)
+			err = d.columns(from, from.addr.Plus(first), rows, n, band)
 		}
 		if err != nil {
 			return err
@@ -68,16 +66,13 @@ func (d *downloader) inFileOrder(addr plan.Addr, like *weights.Param, use func([
 
 // columns fills a band with runs of n floats that lie a stride apart. A plan takes no more
 // than a chunk of them, which a GPU gathers for one transfer.
-func (d *downloader) columns(addr plan.Addr, stride, n int, band []float32) error {
+func (d *downloader) columns(from *source, addr plan.Addr, stride, n int, band []float32) error {
 	for part := range slices.Chunk(band, n*max(chunk/n, 1)) {
 		d.copies = d.copies[:0]
 		for column := range slices.Chunk(part, n) {
 			d.copies, addr = append(d.copies, plan.Transfer{Addr: addr, Host: column}), addr.Plus(stride)
 		}
-		if _, err := d.rt.Run(&plan.Plan{Downloads: d.copies}); err != nil {
-			return err
-		}
-		if err := d.rt.Wait(); err != nil {
+		if err := from.read(d.copies...); err != nil {
 			return err
 		}
 	}

@@ -23,9 +23,9 @@ func (s *saver) writeDyNet(w io.Writer) error {
 	}
 	out := bufio.NewWriter(w)
 	for _, mark := range []string{denseMark, tableMark} {
-		for _, p := range s.params {
+		for i, p := range s.params {
 			if p.Table == (mark == tableMark) {
-				if err := s.writeRecord(out, mark, p); err != nil {
+				if err := s.writeRecord(out, mark, p, s.parts[i].tensor); err != nil {
 					return err
 				}
 			}
@@ -34,12 +34,13 @@ func (s *saver) writeDyNet(w io.Writer) error {
 	return out.Flush()
 }
 
-func (s *saver) writeRecord(out *bufio.Writer, mark string, p param) error {
-	size := p.Shape.Size()
+func (s *saver) writeRecord(out *bufio.Writer, mark string, p param, from *source) error {
+	defer from.close()
+	size, written := p.Shape.Size(), 0
 	dims := strings.NewReplacer("[", "{", " ", ",", "]", "}").Replace(p.Shape.String())
 	fmt.Fprintf(out, "%s /%s %s %d %s\n", mark, p.name, dims, lineBytes(size), noGradient)
-	err := s.fetch.asItLies(p.Weight.Addr, size, func(values []float32) error {
-		for _, v := range values {
+	err := s.fetch.asItLies(from, func(values []float32) error {
+		for _, v := range forDyNet(p.Param, values, written) {
 			if !isFinite(float64(v)) {
 				return args.Errorf("DyNet's format cannot hold the %g in %q", v, p.Name)
 			}
@@ -47,6 +48,7 @@ func (s *saver) writeRecord(out *bufio.Writer, mark string, p param) error {
 				return err
 			}
 		}
+		written += len(values)
 		return nil
 	})
 	return cmp.Or(err, out.WriteByte('\n'))

@@ -27,7 +27,7 @@ func Example() {
 	train := func(name string, until int) (loss float32) {
 		dev := exec.NewCPU()
 		defer dev.Close()
-		params, g := graph.NewParams(dev), graph.New(dev)
+		params, g := graph.NewParams(dev, graph.Seed(1)), graph.New(dev, graph.Seed(1))
 		layer, adam := nn.NewLinear(params, 8, 2), optim.NewAdam(params, 0.01)
 
 		path, step := filepath.Join(dir, name), 0

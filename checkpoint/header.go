@@ -36,7 +36,7 @@ const (
 	reserved    = "shoal."
 	versionKey  = reserved + "version"
 	checksumKey = reserved + "crc32c"
-	version     = "1"
+	version     = "2"
 )
 
 // The checksum has a fixed place, so that it can be filled in last, and left out of itself.

@@ -28,9 +28,9 @@ func Load(path string, params *graph.Params, options ...Option) error {
 // another shape. After an error nothing has changed, unless the device itself failed.
 //
 // It takes [Optimizer], [Generator], [Metadata], [Prefix], [Rename], [IgnoreExtra],
-// [DyNet] and [PyTorch]. State that no option asks for is ignored.
+// [IgnoreSettings], [DyNet] and [PyTorch]. State that no option asks for is ignored.
 func (f *File) Load(params *graph.Params, options ...Option) error {
-	c := newConfig(options, "Optimizer", "Generator", "Metadata", "Prefix", "Rename", "IgnoreExtra", "DyNet", "PyTorch")
+	c := newConfig(options, "Optimizer", "Generator", "Metadata", "Prefix", "Rename", "IgnoreExtra", "IgnoreSettings", "DyNet", "PyTorch")
 	if err := f.load(params, c); err != nil {
 		return fmt.Errorf("%s: %w", f.name, err)
 	}
@@ -38,7 +38,7 @@ func (f *File) Load(params *graph.Params, options ...Option) error {
 }
 
 func (f *File) load(params *graph.Params, c *config) error {
-	l := &loader{file: f, used: map[*tensor]bool{}}
+	l := &loader{file: f, used: map[*tensor]bool{}, undecided: map[*weights.Param]error{}}
 	for _, key := range slices.Sorted(maps.Keys(c.metadata)) {
 		set, err := f.decode(key, c.metadata[key])
 		if err != nil {
@@ -69,10 +69,11 @@ type loader struct {
 	used     map[*tensor]bool
 	problems mismatches
 
-	fills  []fill
-	states []optimizerState
-	finish []func() // changes that cannot fail
-	part   buffer
+	fills     []fill
+	states    []optimizerState
+	undecided map[*weights.Param]error
+	finish    []func() // changes that cannot fail
+	part      buffer
 }
 
 // fill is a parameter's new values, laid out as in the file. They are made only
@@ -83,6 +84,11 @@ type fill struct {
 }
 
 func (l *loader) match() error {
+	for _, p := range l.params {
+		if err := p.CheckReplaceable(); err != nil {
+			return err
+		}
+	}
 	switch {
 	case l.dyNet && !l.file.dyNet:
 		return errorf(ErrMismatch, "it is not in DyNet's format")
@@ -102,10 +108,11 @@ func (l *loader) match() error {
 			l.problems.add("the file's %q %v is not in the model", t.name, t.shape)
 		}
 	}
-	l.matchGenerators()
-	if err := l.matchOptimizers(); err != nil {
-		return err
+	for i := range l.fills {
+		l.matchForgetBias(&l.fills[i])
 	}
+	l.matchGenerators()
+	l.matchOptimizers()
 	return l.problems.err()
 }
 
@@ -166,9 +173,11 @@ func (l *loader) apply() error {
 		staged = append(staged, s)
 	}
 	for _, f := range l.fills {
-		f.to.Preserve()
+		f.to.BeforeChange()
 		err := l.upload(f.to.Weight.Addr, f.to, f.values())
 		f.to.Changed()
+		f.to.Loads++
+		f.to.Undecided = l.undecided[f.to]
 		f.to.ZeroGrad()
 		if err != nil {
 			return err

@@ -2,6 +2,7 @@ package checkpoint_test
 
 import (
 	"bytes"
+	"errors"
 	"strings"
 	"sync"
 	"testing"
@@ -141,10 +142,21 @@ func TestReadersSeeOneFileOrTheOther(t *testing.T) {
 			}
 		}
 	})
-	g := graph.New(dev, graph.Inference())
+	g, server := graph.New(dev, graph.Inference()), graph.NewServer(dev)
+	defer server.Close()
+	compare := func(g *graph.Graph) error {
+		difference, err := g.Param(a).Sub(g.Param(b)).Abs().Sum().Scalar()
+		if err == nil && difference != 0 {
+			t.Error("a graph has caught half of a load")
+		}
+		return err
+	}
 	for range 300 {
 		g.Reset()
-		equal(t, "a - b", values(t, g.Param(a).Sub(g.Param(b)).Abs().Sum()), 0)
+		if err := compare(g); !errors.Is(err, graph.ErrWeightsChanged) {
+			must(t, err)
+		}
+		must(t, server.Do(t.Context(), compare))
 		if file := written(t, params); !bytes.Equal(file, files[0]) && !bytes.Equal(file, files[1]) {
 			t.Fatal("a save has caught half of a load")
 		}

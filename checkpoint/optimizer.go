@@ -1,37 +1,58 @@
 package checkpoint
 
 import (
-	"maps"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/shoal-ml/shoal/internal/resume"
+	"github.com/shoal-ml/shoal/internal/weights"
 )
 
-// The metadata of an optimizer names its rule. Its tensors start with the same key:
-// "shoal.optimizer.0.rate" is a variable, and "shoal.optimizer.0.m/out/w" is the
-// moment m of the parameter "out/w".
+// The metadata of an optimizer names its rule. All its other names start with the same key:
+// "shoal.optimizer.0.rate" is a variable that all parameters share, "shoal.optimizer.0.m/out/w"
+// is the moment m of the parameter "out/w", and "shoal.optimizer.0.beta1" is a setting.
 const optimizerSection = "optimizer"
 
-func variableName(key, variable string) string { return key + "." + variable }
-func roleName(key, role, param string) string  { return key + "." + role + "/" + param }
+const frozenFlag = "frozen"
+
+func sharedName(key, name string) string     { return key + "." + name }
+func ownName(key, name, param string) string { return key + "." + name + "/" + param }
 
 func (s *saver) addOptimizers() error {
 	for i, o := range s.held {
-		key := sectionKey(optimizerSection, i)
-		s.header.metadata[key] = o.Rule()
-		variables, err := o.Variables()
-		if err != nil {
+		if err := s.addOptimizer(sectionKey(optimizerSection, i), o); err != nil {
 			return err
 		}
-		for _, name := range slices.Sorted(maps.Keys(variables)) {
-			s.addScalar(variableName(key, name), variables[name])
+	}
+	return nil
+}
+
+func (s *saver) addOptimizer(key string, o resume.Optimizer) error {
+	s.header.metadata[key] = o.Rule()
+	for _, setting := range o.Settings() {
+		s.header.metadata[sharedName(key, setting.Name)] = setting.Value
+	}
+	variables, err := o.Variables()
+	if err != nil {
+		return err
+	}
+	shared, own := o.VariableNames()
+	for _, name := range shared {
+		s.addScalar(sharedName(key, name), variables[resume.Place{Position: resume.Shared, Name: name}])
+	}
+	for position, p := range s.updatedBy(o) {
+		if p.Frozen {
+			s.header.metadata[ownName(key, frozenFlag, s.names[p])] = "true"
+		}
+		for _, name := range own {
+			if value, ok := variables[resume.Place{Position: position, Name: name}]; ok {
+				s.addScalar(ownName(key, name, s.names[p]), value)
+			}
 		}
 		for _, role := range o.Roles() {
-			for position, p := range o.Params().Params {
-				if addr := o.Tensor(position, role); addr != 0 {
-					s.addTensor(roleName(key, role, s.names[p]), p, addr)
-				}
+			if addr := o.Tensor(resume.Place{Position: position, Name: role}); addr != 0 {
+				s.addTensor(ownName(key, role, s.names[p]), p, addr)
 			}
 		}
 	}
@@ -41,68 +62,110 @@ func (s *saver) addOptimizers() error {
 // optimizerState is what a file has for an optimizer.
 type optimizerState struct {
 	resume.Optimizer
-	variables map[string]float32
-	tensors   map[place]*tensor
+	key       string
+	variables map[resume.Place]float32
+	tensors   map[resume.Place]*tensor
 }
 
-type place struct {
-	position int
-	role     string
-}
-
-func (l *loader) matchOptimizers() error {
+func (l *loader) matchOptimizers() {
 	if !l.checkCount(optimizerSection, len(l.held)) {
-		return nil
+		return
 	}
 	for i, o := range l.held {
-		key := sectionKey(optimizerSection, i)
-		if rule := l.file.metadata[key]; rule != o.Rule() {
+		s := optimizerState{o, sectionKey(optimizerSection, i), map[resume.Place]float32{}, map[resume.Place]*tensor{}}
+		rule := l.file.metadata[s.key]
+		if rule != o.Rule() {
 			l.problems.add("the optimizer is %.40q in the file and %q in the model", rule, o.Rule())
-		} else if err := l.matchOptimizer(key, o); err != nil {
-			return err
+		}
+		if fits := l.ignoreSettings || l.matchSettings(s); fits && rule == o.Rule() {
+			l.matchOptimizer(s)
 		}
 	}
-	return nil
 }
 
-func (l *loader) matchOptimizer(key string, o resume.Optimizer) error {
-	variables, err := o.Variables()
-	if err != nil {
-		return err
-	}
-	s := optimizerState{o, variables, map[place]*tensor{}}
-	for _, name := range slices.Sorted(maps.Keys(variables)) {
-		if t := l.take(variableName(key, name), []int{1}); t != nil {
-			variables[name] = t.values()[0]
+func (l *loader) matchSettings(s optimizerState) bool {
+	before := len(l.problems)
+	for _, setting := range s.Settings() {
+		if saved, ok := l.file.metadata[sharedName(s.key, setting.Name)]; ok && saved != setting.Value {
+			l.problems.add("the optimizer's %s is %.60s in the file and %s in the model", setting.Name, saved, setting.Value)
 		}
 	}
-	for _, role := range o.Roles() {
-		for position, p := range o.Params().Params {
-			// A tensor that no step had made yet is absent.
-			if name := roleName(key, role, l.names[p]); l.file.byName[name] != nil {
-				s.tensors[place{position, role}] = l.take(name, fileShape(p))
+	if len(l.problems) == before {
+		return true
+	}
+	l.problems.add("to change a setting on purpose, load with checkpoint.IgnoreSettings")
+	return false
+}
+
+func (l *loader) matchOptimizer(s optimizerState) {
+	l.matchShared(s)
+	_, own := s.VariableNames()
+	for position, p := range l.updatedBy(s) {
+		// What no step had made yet is absent.
+		for _, role := range s.Roles() {
+			if name := ownName(s.key, role, l.names[p]); l.file.byName[name] != nil {
+				s.tensors[resume.Place{Position: position, Name: role}] = l.take(name, fileShape(p))
 			}
 		}
+		for _, variable := range own {
+			if name := l.ownVariableName(s, variable, p); l.file.byName[name] != nil {
+				l.takeVariable(s, resume.Place{Position: position, Name: variable}, name)
+			}
+		}
+		l.matchFrozen(s, p)
 	}
 	for _, t := range l.file.tensors {
-		if rest, ok := strings.CutPrefix(t.name, key+"."); ok && !l.used[t] {
-			if _, param, perParam := strings.Cut(rest, "/"); !perParam || l.isExtra(param) {
+		if rest, ok := strings.CutPrefix(t.name, s.key+"."); ok && !l.used[t] && !l.ignoreSettings {
+			name, param, isOwn := strings.Cut(rest, "/")
+			if isOwn && l.isExtra(param) || !isOwn && !slices.Contains(own, name) {
 				l.problems.add("the optimizer has no use for the file's %q", t.name)
 			}
 		}
 	}
 	l.states = append(l.states, s)
-	return nil
+}
+
+// matchShared takes the rate, and the other shared variables, which are the place in a
+// cycle, unless that is another cycle than the file's.
+func (l *loader) matchShared(s optimizerState) {
+	isNewCycle := slices.ContainsFunc(s.Settings(), func(setting resume.Setting) bool {
+		return setting.Name == "cyclical" && l.ignoreSettings && l.file.metadata[sharedName(s.key, setting.Name)] != setting.Value
+	})
+	shared, _ := s.VariableNames()
+	for _, name := range shared {
+		if name == "rate" || !isNewCycle {
+			l.takeVariable(s, resume.Place{Position: resume.Shared, Name: name}, sharedName(s.key, name))
+		}
+	}
+}
+
+func (l *loader) takeVariable(s optimizerState, at resume.Place, name string) {
+	if t := l.take(name, []int{1}); t != nil {
+		s.variables[at] = t.values()[0]
+	}
+}
+
+// matchFrozen leaves it to the next step to refuse a parameter that is not frozen as it was, since
+// a program may well set its flags after the load, from the step that it finds in the file.
+func (l *loader) matchFrozen(s optimizerState, p *weights.Param) {
+	if l.ignoreSettings || l.file.isVersion1() {
+		return
+	}
+	state := map[bool]string{true: "frozen", false: "not frozen"}
+	if _, was := l.file.metadata[ownName(s.key, frozenFlag, l.names[p])]; was != p.Frozen {
+		l.undecided[p] = fmt.Errorf("%s: %w", l.file.name, errorf(ErrMismatch,
+			"%q is %s in the file and %s in the model: choose with SetFrozen after the load", p.Name, state[was], state[p.Frozen]))
+	}
 }
 
 // stage copies the state to the device, beside the one that it is to replace.
 func (l *loader) stage(s optimizerState) (resume.Staged, error) {
-	staged, err := s.Stage(s.variables, func(position int, role string) bool { return s.tensors[place{position, role}] != nil })
+	staged, err := s.Stage(s.variables, func(at resume.Place) bool { return s.tensors[at] != nil })
 	if err != nil {
 		return nil, err
 	}
 	for at, t := range s.tensors {
-		if err := l.upload(staged.Tensor(at.position, at.role), s.Params().Params[at.position], t.values()); err != nil {
+		if err := l.upload(staged.Tensor(at), s.Params().Params[at.Position], t.values()); err != nil {
 			staged.Discard()
 			return nil, err
 		}

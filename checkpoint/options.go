@@ -19,10 +19,10 @@ type config struct {
 	generators []generator
 	metadata   map[string]any
 
-	prefix         string
-	rename         func(string) string
-	ignoreExtra    bool
-	dyNet, pyTorch bool
+	prefix                      string
+	rename                      func(string) string
+	ignoreExtra, ignoreSettings bool
+	dyNet, pyTorch              bool
 
 	only map[string]bool // nil for all words
 
@@ -36,10 +36,13 @@ func option(name string, apply func(*config)) Option {
 	}
 }
 
-// Optimizer adds an optimizer's state: its moments, averages, learning rate and
-// place in its schedule. To load them, make the optimizer as it was made before; its
-// other settings are not in the file. All its parameters must be among those that
-// are saved or loaded. Several optimizers are told apart by their order.
+// Optimizer adds an optimizer's state: its moments, averages, learning rate and place
+// in its schedule. All its parameters must be among those that are saved or loaded.
+// Several optimizers are told apart by their order.
+//
+// To load the state, make the optimizer as it was made before: any other setting is an
+// [ErrMismatch]. If a parameter is not frozen as it was, that is the error of the next
+// Step, unless SetFrozen has been called on it since the load. See [IgnoreSettings].
 func Optimizer(o *optim.Optimizer) Option {
 	return option("Optimizer", func(c *config) {
 		c.Require(o != nil, "the optimizer is nil")
@@ -59,8 +62,9 @@ func Generator(g *graph.Graph) Option {
 }
 
 // Metadata adds a value of your own, such as a vocabulary or a position in the data.
-// A string is stored as it is, and anything else as by encoding/json. To load, pass
-// a pointer: what it points to is replaced as a whole, once the rest has succeeded.
+// A string is stored as it is, and anything else as by encoding/json. A field that is
+// not exported is an error, unless it is tagged `json:"-"`. To load, pass a pointer:
+// what it points to is replaced as a whole, once the rest has succeeded.
 func Metadata(key string, value any) Option {
 	return option("Metadata", func(c *config) {
 		_, taken := c.metadata[key]
@@ -81,8 +85,7 @@ func Prefix(path string) Option {
 
 // Rename gives each parameter another name in the file. The function receives the
 // name within the collection, such as "lstm/wx", and returns the name to use before
-// [Prefix] and [PyTorch] apply, or "" to leave the parameter out. It runs while the
-// parameters are locked, so it must not use them.
+// [Prefix] and [PyTorch] apply, or "" to leave the parameter out.
 func Rename(toFile func(name string) string) Option {
 	return option("Rename", func(c *config) {
 		c.Require(toFile != nil, "the renaming is nil")
@@ -94,16 +97,26 @@ func Rename(toFile func(name string) string) Option {
 // default they are a mismatch, as they suggest that the model lacks a layer.
 func IgnoreExtra() Option { return option("IgnoreExtra", func(c *config) { c.ignoreExtra = true }) }
 
+// IgnoreSettings loads the state of each [Optimizer] into one of the same rule whose
+// settings or frozen parameters differ on purpose. Those of the model hold. An average or
+// a cycle that the file lacks begins afresh, and so does a cycle that differs.
+func IgnoreSettings() Option {
+	return option("IgnoreSettings", func(c *config) { c.ignoreSettings = true })
+}
+
 // DyNet follows DyNet's conventions. Saving writes its text format, which has room
 // for parameters only. Loading takes a file in that format as DyNet does, with no
 // regard to names: dense parameters in order of creation, and tables likewise.
 // Without this option, such a file loads by name like any other.
+//
+// The format does not record an LSTM's forget bias. A layer that is loaded must state that
+// of DyNet's builder with nn.ForgetBias. One that states none is saved for DyNet's default, 1.
 func DyNet() Option { return option("DyNet", func(c *config) { c.dyNet = true }) }
 
 // PyTorch loads the state_dict of a PyTorch module into the layers of package nn.
 // Name each collection after the module's attribute: params.Sub("rnn") for self.rnn.
 // It translates the names, reorders an LSTM's gates, and adds up its two biases.
-// Make a GRU with nn.ResetAfter, and an LSTM with no nn.ForgetBias.
+// It subtracts any nn.ForgetBias, so that the outputs are PyTorch's. Make a GRU with nn.ResetAfter.
 func PyTorch() Option { return option("PyTorch", func(c *config) { c.pyTorch = true }) }
 
 // Only keeps the vectors of some words, which saves the memory of all others.

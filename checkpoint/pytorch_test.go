@@ -26,7 +26,7 @@ func unroll(cell nn.Cell, xs []graph.Expr) (hs []graph.Expr) {
 	return hs
 }
 
-// The model is that of testdata/make_pytorch.py.
+// The model is that of testdata/make_pytorch.py, but for a forget bias, which the load takes out.
 func TestPyTorchOutputs(t *testing.T) {
 	for _, dtype := range []string{"float32", "float16", "bfloat16"} {
 		t.Run(dtype, func(t *testing.T) {
@@ -34,12 +34,12 @@ func TestPyTorchOutputs(t *testing.T) {
 			params, g := graph.NewParams(dev), graph.New(dev, graph.Inference())
 			table := params.AddTable("words", 7, graph.Dims(5), graph.Glorot())
 			bilstm := nn.NewBiLSTM(params.Sub("bilstm"), 5, 3, nn.Layers(2))
-			norm, out := nn.NewLayerNorm(params.Sub("norm"), 6), nn.NewLinear(params.Sub("out"), 6, 4)
+			norm, out := nn.NewLayerNorm(params.Sub("norm"), 6, nn.Epsilon(1e-12)), nn.NewLinear(params.Sub("out"), 6, 4)
 			gru := nn.NewGRU(params.Sub("gru"), 5, 4, nn.Layers(2), nn.ResetAfter())
 			both := params.Sub("bigru")
 			bigru := nn.NewBidirectional(
 				nn.NewGRU(both.Sub("forward"), 5, 2, nn.ResetAfter()), nn.NewGRU(both.Sub("backward"), 5, 2, nn.ResetAfter()))
-			rnn, cell := nn.NewSimpleRNN(params.Sub("rnn"), 5, 3), nn.NewLSTM(params.Sub("cell"), 5, 2)
+			rnn, cell := nn.NewSimpleRNN(params.Sub("rnn"), 5, 3), nn.NewLSTM(params.Sub("cell"), 5, 2, nn.ForgetBias(1))
 
 			var words []int
 			var want map[string][][]float32

@@ -1,16 +1,12 @@
 package checkpoint
 
 import (
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"syscall"
-	"time"
 
 	"github.com/shoal-ml/shoal/internal/args"
 )
@@ -23,13 +19,12 @@ func replaceFile(path string, fill func(*draft) error) error {
 		return err
 	}
 	dir, base := filepath.Split(path)
-	prefix := fmt.Sprintf(".%.50s.draft-", base) // short enough for any name to fit
-	removeStaleDrafts(dir, prefix)
+	removeAbandonedDrafts(dir)
 	mode := fs.FileMode(0o666)
 	if old != nil {
 		mode = old.Mode().Perm()
 	}
-	f, err := os.OpenFile(dir+prefix+rand.Text(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	f, err := newDraft(dir, base, mode)
 	if err != nil {
 		return err
 	}
@@ -38,11 +33,10 @@ func replaceFile(path string, fill func(*draft) error) error {
 	if old != nil {
 		_ = f.Chmod(mode) // past the umask, where the file system has permissions
 	}
-	d := &draft{File: f}
-	if err := fill(d); err != nil {
+	if err := fill(f); err != nil {
 		return err
 	}
-	if err := d.finish(); err != nil {
+	if err := f.finish(); err != nil {
 		return err
 	}
 	if err := os.Rename(f.Name(), path); err != nil {
@@ -79,22 +73,6 @@ func resolve(path string) (string, fs.FileInfo, error) {
 		path = target
 	}
 	return "", nil, args.Errorf("it leads through more than %d links", maxLinks)
-}
-
-// staleAfter is far longer than a draft that is being written goes untouched.
-const staleAfter = time.Hour
-
-// removeStaleDrafts clears up after processes that were killed while saving. A
-// failure only costs disk space.
-func removeStaleDrafts(dir, prefix string) {
-	entries, _ := os.ReadDir(dir + ".")
-	for _, e := range entries {
-		if strings.HasPrefix(e.Name(), prefix) {
-			if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > staleAfter {
-				_ = os.Remove(dir + e.Name())
-			}
-		}
-	}
 }
 
 // syncDir makes a renaming durable, where the system has a way to.

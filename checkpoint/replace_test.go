@@ -75,6 +75,7 @@ func TestAKillLeavesAWholeFile(t *testing.T) {
 		}
 	}
 	path := filepath.Join(t.TempDir(), "model")
+	caught := 0
 	for range 100 {
 		cmd := child(t, path)
 		out, err := cmd.StdoutPipe()
@@ -87,22 +88,27 @@ func TestAKillLeavesAWholeFile(t *testing.T) {
 		must(t, cmd.Process.Kill())
 		_ = cmd.Wait() // it reports the kill
 		e.load(t, path)
+		caught += countDrafts(t, path)
+		must(t, checkpoint.Save(path+".next", newParams(t, 1)))
+		if countDrafts(t, path) > 0 {
+			t.Fatal("the next save has left the dead writer's draft")
+		}
 	}
-	caught := countDrafts(t, path)
 	if t.Logf("%d kills came while a draft was being written", caught); caught == 0 {
 		t.Error("so the test shows nothing")
 	}
 }
 
-func TestOnlyStaleDraftsAreRemoved(t *testing.T) {
+func TestADraftThatIsBeingWrittenStays(t *testing.T) {
 	t.Chdir(t.TempDir())
-	long := time.Now().Add(-2 * time.Hour)
-	for name, at := range map[string]time.Time{".model.draft-stale": long, ".model.draft-live": time.Now(), ".other.draft-stale": long} {
-		must(t, os.WriteFile(name, nil, 0o600))
-		must(t, os.Chtimes(name, at, at))
-	}
-	must(t, newEdition(t).save(t, "model", 1))
-	if left, _ := filepath.Glob("*"); !slices.Equal(left, []string{".model.draft-live", ".other.draft-stale", "model"}) {
+	must(t, os.WriteFile(".model.draft-notes", nil, 0o600))
+	meanwhile := checkpoint.Rename(func(name string) string {
+		must(t, newEdition(t).save(t, "model", 1))
+		return name
+	})
+	e := newEdition(t)
+	must(t, checkpoint.Save("model", e.params, meanwhile, checkpoint.Metadata("number", 0)))
+	if left, _ := filepath.Glob("*"); !slices.Equal(left, []string{".model.draft-notes", "model"}) {
 		t.Errorf("the folder has %q", left)
 	}
 }

@@ -70,8 +70,8 @@ func takeChecksum(h *header, text []byte) (string, error) {
 		return "", nil
 	case !hasVersion:
 		return "", errorf(ErrFormat, "the header is damaged: it has no version")
-	case v != version:
-		return "", errorf(ErrFormat, "it has version %.20q of the format, and this release reads version %s: use a later one", v, version)
+	case v != version && v != version1:
+		return "", errorf(ErrFormat, "it has version %.20q of the format, and this release reads up to version %s: use a later one", v, version)
 	case len(sum) != len(noChecksum) || !bytes.HasPrefix(text, []byte(opening+sum)):
 		return "", errorf(ErrFormat, "the checksum is not in its place: the header is damaged, or another program "+
 			"has rewritten the file and should leave out the metadata %s and %s", versionKey, checksumKey)

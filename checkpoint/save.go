@@ -16,11 +16,14 @@ import (
 // even through a crash or a full disk.
 //
 // It takes [Optimizer], [Generator], [Metadata], [Prefix], [Rename] and [DyNet].
-// Steps on the same device wait while the parameters are written out.
+//
+// The file has the weights and the optimizers' state of one moment, and holds up neither
+// graphs nor steps while it is written. If another goroutine changes a parameter
+// meanwhile, what is still to be written of it is first copied to the host's memory.
 func Save(path string, params *graph.Params, options ...Option) error {
 	err := replaceFile(path, func(f *draft) error {
 		return save(f, params, options, func(s *saver) error {
-			sum, err := s.write(f)
+			sum, err := s.write(f, true)
 			if err == nil {
 				_, err = f.WriteAt([]byte(sum), int64(checksumAt))
 			}
@@ -33,17 +36,17 @@ func Save(path string, params *graph.Params, options ...Option) error {
 	return nil
 }
 
-// Write is like [Save], and writes the same bytes to w, which must not use the device.
+// Write is like [Save], and writes the same bytes to w.
 func Write(w io.Writer, params *graph.Params, options ...Option) error {
 	if err := args.NotNil("the writer", w); err != nil {
 		return err
 	}
 	return save(w, params, options, func(s *saver) error {
 		// The checksum comes first, and w cannot go back to it.
-		sum, err := s.write(io.Discard)
+		sum, err := s.write(io.Discard, false)
 		if err == nil {
 			copy(s.head[checksumAt:], sum)
-			_, err = s.write(w)
+			_, err = s.write(w, true)
 		}
 		return err
 	})
@@ -56,28 +59,45 @@ func save(w io.Writer, params *graph.Params, options []Option, write func(*saver
 	if err != nil {
 		return err
 	}
-	return hold(params, c, (*weights.Store).RLock, func(m *model) error {
-		s := &saver{model: m, header: header{metadata: metadata}, fetch: downloader{rt: m.rt}}
-		if err := s.checkNames(); err != nil {
-			return err
-		}
-		if c.dyNet {
-			return s.writeDyNet(w)
-		}
-		if err := s.list(); err != nil {
-			return err
-		}
-		return write(s)
+	s := &saver{header: header{metadata: metadata}}
+	defer s.close()
+	err = hold(params, c, (*weights.Store).RLock, func(m *model) error {
+		s.model = m
+		return s.list()
 	})
+	if err != nil {
+		return err
+	}
+	if c.dyNet {
+		return s.writeDyNet(w)
+	}
+	if s.head, err = s.header.encode(); err != nil {
+		return err
+	}
+	return write(s)
 }
 
-// saver streams a model from its device.
+// saver lists a model while it is locked, and then streams it from its device.
 type saver struct {
 	*model
-	header  header
-	head    []byte                  // the header, encoded
-	sources []func(io.Writer) error // each writes a tensor of the header
-	fetch   downloader
+	header header
+	head   []byte // the header, encoded
+	parts  []part // for each tensor of the header
+	fetch  downloader
+}
+
+// part is a tensor, or a number if that is nil.
+type part struct {
+	tensor *source
+	number float32
+}
+
+func (s *saver) close() {
+	for _, p := range s.parts {
+		if p.tensor != nil {
+			p.tensor.close()
+		}
+	}
 }
 
 func (s *saver) checkNames() error {
@@ -94,44 +114,47 @@ func (s *saver) checkNames() error {
 	return nil
 }
 
-func (s *saver) list() (err error) {
+// list puts the parameters first.
+func (s *saver) list() error {
+	if err := s.checkNames(); err != nil {
+		return err
+	}
 	for _, p := range s.params {
 		s.addTensor(p.name, p.Param, p.Weight.Addr)
 	}
+	s.addForgetBiases()
 	s.addGenerators()
-	if err := s.addOptimizers(); err != nil {
-		return err
-	}
-	s.head, err = s.header.encode()
-	return err
+	return s.addOptimizers()
 }
 
 func (s *saver) addScalar(name string, value float32) {
 	s.header.add(name, []int{}, 1)
-	s.sources = append(s.sources, func(w io.Writer) error { return writeFloats(w, []float32{value}) })
+	s.parts = append(s.parts, part{number: value})
 }
 
 // addTensor lists memory that is laid out like a parameter.
 func (s *saver) addTensor(name string, like *weights.Param, addr plan.Addr) {
 	s.header.add(name, fileShape(like), like.Shape.Size())
-	s.sources = append(s.sources, func(w io.Writer) error {
-		return s.fetch.inFileOrder(addr, like, func(values []float32) error { return writeFloats(w, values) })
-	})
+	s.parts = append(s.parts, part{tensor: newSource(like, addr)})
 }
 
-func writeFloats(w io.Writer, values []float32) error {
-	_, err := w.Write(asF32(values))
-	return err
-}
-
-// write puts out the whole file, and returns the checksum of what it wrote.
-func (s *saver) write(w io.Writer) (string, error) {
+// write puts out the whole file, and returns the checksum of what it wrote. The last
+// time, it lets go of each tensor as it goes.
+func (s *saver) write(w io.Writer, isLast bool) (string, error) {
 	sum := newChecksum()
 	out := bufio.NewWriter(io.MultiWriter(sum, w))
 	_, _ = out.Write(s.head) // an error sticks
-	for _, write := range s.sources {
-		if err := write(out); err != nil {
+	put := func(values []float32) error {
+		_, err := out.Write(asF32(values))
+		return err
+	}
+	for _, p := range s.parts {
+		if p.tensor == nil {
+			_ = put([]float32{p.number})
+		} else if err := s.fetch.inFileOrder(p.tensor, put); err != nil {
 			return "", err
+		} else if isLast {
+			p.tensor.close()
 		}
 	}
 	err := out.Flush()

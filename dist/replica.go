@@ -70,7 +70,7 @@ func (r *replica) broadcast() error {
 	for _, p := range r.params.Params {
 		r.cargo.add(p.Weight.Addr, p.Shape.Size(), isSource)
 		if !isSource {
-			p.Preserve()
+			p.BeforeChange()
 			p.Changed()
 		}
 	}

@@ -94,6 +94,6 @@ func (p *Param) Frozen() bool {
 func (p *Param) SetFrozen(frozen bool) {
 	if p.check() == nil {
 		defer p.p.Store.Lock()()
-		p.p.Frozen = frozen
+		p.p.Frozen, p.p.Undecided = frozen, nil
 	}
 }

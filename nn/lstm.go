@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/weights"
 )
 
 // NewLSTM returns a long short-term memory. Its parameters "wx", "wh" and "b" each
@@ -34,6 +35,7 @@ func newLSTM(params *graph.Params, in, hidden int, c *config) *RNN {
 			}
 		}
 		plain := lstm{newGates(params, in, hidden, lstmBlocks), c.forgetBias}
+		c.noteForgetBias(params, plain.b, hidden)
 		if !c.normalized {
 			return &plain
 		}
@@ -50,6 +52,22 @@ const (
 	candidateBlock
 	lstmBlocks
 )
+
+// noteForgetBias leaves the forget bias on the parameter b, for package checkpoint: the
+// same values make another function under another bias.
+func (c *config) noteForgetBias(params *graph.Params, b *graph.Param, hidden int) {
+	collection := graph.Collection(params)
+	defer collection.Store.Lock()()
+	for _, p := range slices.Backward(collection.Params) {
+		if p.Name == b.Name() {
+			p.Forget = &weights.ForgetBias{
+				From: forgetBlock * hidden, To: (forgetBlock + 1) * hidden,
+				Value: c.forgetBias, Stated: slices.Contains(c.Given, "ForgetBias"),
+			}
+			return
+		}
+	}
+}
 
 type lstm struct {
 	gates

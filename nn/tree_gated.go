@@ -61,6 +61,7 @@ func newGatedTree(params *graph.Params, in, hidden int, c *config, finish func(*
 			wx: addMatrix(params, "wx", lstmBlocks*hidden, in), b: addBias(params, "b", lstmBlocks*hidden),
 			hidden: hidden, forgetBias: c.forgetBias,
 		}
+		c.noteForgetBias(params, l.b, hidden)
 		finish(params, &l)
 		t.layers = append(t.layers, l)
 	})

@@ -13,11 +13,12 @@ import (
 // UseAverages puts the averages of the weights in their place, to evaluate or save
 // the model, or puts the very same weights back. It does not wait for the device,
 // and asking for what is already so does nothing. While the averages are in use,
-// Step fails, and SetValues or a load replaces an average and not the weights that
-// will come back. Close leaves them in use for good.
+// Step fails, and so do SetValues and a load, which putting the weights back would
+// undo. Close makes the averages the weights for good.
 //
-// The optimizer needs [ExponentialAverage] or [CumulativeAverage]. A parameter that
-// is frozen, or that no step has seen, keeps its weights.
+// The optimizer needs [ExponentialAverage] or [CumulativeAverage]. A parameter keeps
+// its weights if it is frozen, or if no step has seen it since it was made, or loaded
+// without this optimizer.
 func (o *Optimizer) UseAverages(on bool) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -45,14 +46,20 @@ func (o *Optimizer) UseAverages(on bool) error {
 func (u *updater) swap(params []*weights.Param, in bool) error {
 	moves := func(i int) bool {
 		s := u.params[i]
-		return s.swapped || in && s.average != 0 && !params[i].Frozen
+		return s.swapped || in && s.hasAverage(params[i]) && !params[i].Frozen
 	}
-	u.rows.reset(2)
+	u.rows.reset(3)
 	for i, s := range u.params {
-		if moves(i) {
-			params[i].Preserve()
-			u.listWithAverage(params[i], s)
+		if !moves(i) {
+			continue
 		}
+		if in {
+			if err := params[i].CheckReplaceable(); err != nil {
+				return err
+			}
+		}
+		params[i].BeforeChange()
+		u.listWithAverage(params[i], s)
 	}
 	u.plan.Reset()
 	operands, sizes := u.rows.list(&u.plan)
@@ -60,13 +67,13 @@ func (u *updater) swap(params []*weights.Param, in bool) error {
 		return nil
 	}
 	u.plan.Add(plan.Step{Kind: plan.Map, Program: swapProgram, InPlace: true, Rows: int(sizes.Len)},
-		operands, operands, []plan.Seq{sizes})
+		operands[:2], operands[:2], []plan.Seq{sizes})
 	if _, err := u.rt.Run(&u.plan); err != nil {
 		return err
 	}
 	for i := range u.params {
 		if moves(i) {
-			u.params[i].swapped = in
+			u.params[i].swapped, params[i].Averaged = in, in
 			params[i].Changed()
 		}
 	}

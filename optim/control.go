@@ -6,27 +6,27 @@ import (
 	"github.com/shoal-ml/shoal/internal/elem"
 )
 
-// The control block is a few floats on the device. It holds all of an optimizer's
-// state that is not per parameter, and through it a step's decisions reach the
-// update without passing through the host. These slots come first.
+// A control block is a few floats on the device. It holds the numbers that outlast a
+// step, and through it a step's decisions reach the update without passing through
+// the host. There is one that all parameters share, which begins with these slots.
+// What depends on the count of steps is in a block for each parameter.
 const (
 	slotSkipped = iota // updates skipped so far
 	slotRate           // the learning rate of the next step
 	slotFinite         // 1 if this step's gradient is finite, else 0
 )
 
-// control builds the program that runs once a step, and lays out the block. The
-// program's inputs are the block and the squared norm of the gradient, and its
-// output is the block.
-type control struct {
-	b     elem.Builder
-	slots []slot
+const skippedName = "skipped"
 
-	squares, finite term
-	rate            variable
+// control builds a program that runs on a block once a step, and lays out the block.
+// The block is the program's first input, and its output.
+type control struct {
+	b      elem.Builder
+	slots  []slot
+	finite term
 }
 
-// slot is a float of the control block. Only those with a name outlast a step.
+// slot is a float of a control block. Only those with a name outlast a step.
 type slot struct {
 	name  string
 	start float32
@@ -39,21 +39,23 @@ type variable struct {
 	slot int
 }
 
-func newControl() *control {
-	c := &control{}
-	c.squares = term{&c.b, c.b.Load(1, 0)}
-	c.finite = c.squares.constant(float32(math.Inf(1))).exceeds(c.squares)
-	skipped := c.variable("skipped", 0)
-	c.b.Store(0, slotSkipped, c.finite.choose(skipped.term, skipped.shift(1)).v)
-	c.rate = c.variable("rate", 0)
-	c.publish(c.finite)
-	return c
+// input reads a float of one of the program's inputs.
+func (c *control) input(operand, at int) term { return term{&c.b, c.b.Load(operand, at)} }
+
+// begin lays out the first slots of the shared block, and returns the rate.
+func (c *control) begin(finite term) variable {
+	c.finite = finite
+	skipped := c.variable(skippedName, 0)
+	c.b.Store(0, slotSkipped, finite.choose(skipped.term, skipped.shift(1)).v)
+	rate := c.variable("rate", 0)
+	c.publish(finite)
+	return rate
 }
 
 func (c *control) variable(name string, start float32) variable {
 	c.slots = append(c.slots, slot{name, start})
 	at := len(c.slots) - 1
-	return variable{term{&c.b, c.b.Load(0, at)}, c, at}
+	return variable{c.input(0, at), c, at}
 }
 
 // set gives a variable its next value, unless the step is skipped, and returns that value.
@@ -69,10 +71,21 @@ func (c *control) publish(x term) int {
 	return len(c.slots) - 1
 }
 
-// clipping returns what the gradient must be multiplied by to stay within a threshold.
-func (c *control) clipping(threshold float32) term {
-	norm, limit := c.squares.sqrt(), c.squares.constant(threshold)
-	return norm.exceeds(limit).choose(limit.div(norm), norm.constant(1))
+// layout is a finished control. It has no slots if nothing needs the block.
+type layout struct {
+	slots   []slot
+	program *elem.Program
+}
+
+func (c *control) layout() layout { return layout{c.slots, c.b.Program()} }
+
+// start returns the block as it is before the first step.
+func (l layout) start() []float32 {
+	block := make([]float32, len(l.slots))
+	for i, s := range l.slots {
+		block[i] = s.start
+	}
+	return block
 }
 
 // cycle is the schedule of Cyclical.
@@ -83,11 +96,11 @@ const maxHalfPeriod = 1 << 23
 
 // follow makes the learning rate follow a cycle. It counts steps within the period,
 // not from the start, so that the count stays exact however long training lasts.
-func (c *control) follow(y *cycle) {
+func (c *control) follow(rate variable, y *cycle) {
 	position, height := c.variable("position", 0), c.variable("height", y.high-y.low)
 	period := position.constant(2 * y.halfPeriod)
 	climb := position.min(period.sub(position.term)).div(position.constant(y.halfPeriod))
-	c.rate.set(height.mul(climb).shift(y.low))
+	rate.set(height.mul(climb).shift(y.low))
 
 	next := position.shift(float32(math.Mod(1, 2*float64(y.halfPeriod))))
 	position.set(period.exceeds(next).choose(next, next.sub(period)))

@@ -40,7 +40,8 @@ func newOptimizer(params *graph.Params, rate float32, c *config, r rule) *Optimi
 	o.params, o.settings = graph.Collection(params), c.settings()
 	o.rt, o.scheduled = o.params.Store.Runtime, c.cycle != nil
 	o.update = updater{
-		rt: o.rt, rule: r, programs: newPrograms(r, c), denseTables: c.denseTables, averaging: c.averaging,
+		rt: o.rt, rule: r, programs: newPrograms(r, c), vacant: map[int]int{},
+		clips: c.clip > 0, denseTables: c.denseTables, averaging: c.averaging,
 		state: state{memory: device.NewHoldings(o, o.rt)},
 		rate:  [1]float32{rate}, rateIsNew: true,
 	}
@@ -78,7 +79,7 @@ func (o *Optimizer) Step() error {
 	locks, store := o.rt.Locks(), o.params.Store
 	locks.Weights.Lock()
 	defer locks.Weights.Unlock()
-	if err := errors.Join(store.Failure, blame.Caller(store.Err())); err != nil {
+	if err := errors.Join(store.Failure, blame.Caller(cmp.Or(store.Err(), o.params.CheckFilled()))); err != nil {
 		return err
 	}
 	ticket, err := o.update.run(o.params.Params, o.skips.download[:])
@@ -143,7 +144,9 @@ func (o *Optimizer) Close() error {
 	if !isOpen {
 		return nil
 	}
-	o.update.memory.Release()
+	unlock := o.params.Store.Lock()
+	o.update.release(o.params.Params)
+	unlock()
 	switch err := o.skips.catchUp(o.rt, 1); {
 	case errors.Is(err, exec.ErrClosed): // the device finished its work first
 		o.skips.read()

@@ -32,7 +32,7 @@ func newConfig(options []Option) *config {
 }
 
 // Clip scales all gradients down together whenever their joint L2 norm exceeds a
-// threshold. The default, 0, is no clipping.
+// threshold, however large the norm is. The default, 0, is no clipping.
 func Clip(threshold float32) Option {
 	return func(c *config) { c.clip = c.within("clipping threshold", threshold, 0, unbounded) }
 }
@@ -69,7 +69,8 @@ func Cyclical(low, high, halfPeriod, gamma float32) Option {
 
 // ExponentialAverage keeps an average of the weights after each step, in which a
 // step counts beta times as much as the next one. It has no bias towards zero or
-// towards the initial weights. See [Optimizer.UseAverages].
+// towards the initial weights, and begins anew when weights are loaded without the
+// optimizer. See [Optimizer.UseAverages].
 //
 // As with [WeightDecay], a step takes time in proportion to whole tables.
 func ExponentialAverage(beta float32) Option {

@@ -6,45 +6,51 @@ import (
 	"github.com/shoal-ml/shoal/internal/elem"
 )
 
-// programs are the element-wise parts of a step. All but control work in place:
-// their first inputs are also their outputs, and their last is the control block.
+// programs are the element-wise parts of a step.
 type programs struct {
-	slots   []slot
-	control *elem.Program
+	shared layout // its other inputs are the sum of the gradient's squares, and with Clip the scaled sum
+	own    layout // of each parameter; its other input is the shared block
+
+	// These are of type inPlace.
 	update  *elem.Program // changes the weight and the moments, given the gradient
 	replace *elem.Program // changes the weight to a new one; nil unless the rule is on a simplex
 	sweep   *elem.Program // changes the weight and its average, if any; nil with no decay and no averages
+
+	slotAveraged int // in a parameter's block
 }
 
 func newPrograms(r rule, cfg *config) programs {
-	c := newControl()
-	p := programs{update: updateProgram(c, r, cfg.clip)}
+	shared, own := &control{}, &control{}
+	squares, scaledSquares := shared.input(1, 0), shared.input(2, 0)
+	finite := squares.isFinite()
+	if cfg.clip > 0 && cfg.clip < maxSquarable {
+		finite = scaledSquares.isFinite()
+	}
+	rate := shared.begin(finite)
+	own.finite = own.input(1, slotFinite)
+	var clip []int
+	if cfg.clip > 0 {
+		first, second := clipping(cfg.clip, squares, scaledSquares)
+		clip = []int{shared.publish(first), shared.publish(second)}
+	}
+	p := programs{update: updateProgram(own, r, shared.publish(rate.term), clip)}
 	if r.simplex {
 		p.replace = replaceProgram()
 	}
 	if cfg.decay > 0 || cfg.averaging {
-		p.sweep = sweepProgram(c, cfg)
+		p.sweep, p.slotAveraged = sweepProgram(own, cfg)
 	}
 	if cfg.cycle != nil {
-		c.follow(cfg.cycle)
+		shared.follow(rate, cfg.cycle)
 	}
-	p.slots, p.control = c.slots, c.b.Program()
+	p.shared, p.own = shared.layout(), own.layout()
 	return p
-}
-
-// startingBlock returns the control block as it is before the first step.
-func (p *programs) startingBlock() []float32 {
-	block := make([]float32, len(p.slots))
-	for i, s := range p.slots {
-		block[i] = s.start
-	}
-	return block
 }
 
 // inPlace builds a program whose first inputs are also its outputs.
 type inPlace struct {
 	b      elem.Builder
-	inputs []term // all but the control block, which follows them
+	inputs []term // all but the parameter's block and the shared one, which follow them
 }
 
 func newInPlace(inputs int) *inPlace {
@@ -55,29 +61,31 @@ func newInPlace(inputs int) *inPlace {
 	return p
 }
 
-// slot reads the control block.
-func (p *inPlace) slot(at int) term { return term{&p.b, p.b.Scalar(len(p.inputs), at)} }
+// own and shared read the control blocks.
+func (p *inPlace) own(slot int) term    { return term{&p.b, p.b.Scalar(len(p.inputs), slot)} }
+func (p *inPlace) shared(slot int) term { return term{&p.b, p.b.Scalar(len(p.inputs)+1, slot)} }
 
 // finish stores new values over the first inputs, unless the step is skipped.
 func (p *inPlace) finish(values ...term) *elem.Program {
 	for i, x := range values {
-		p.b.Store(i, 0, p.slot(slotFinite).choose(x, p.inputs[i]).v)
+		p.b.Store(i, 0, p.shared(slotFinite).choose(x, p.inputs[i]).v)
 	}
 	return p.b.Program()
 }
 
-func updateProgram(c *control, r rule, clip float32) *elem.Program {
+// updateProgram takes the shared slots of this step's rate and of the factors that clip.
+func updateProgram(own *control, r rule, rate int, clip []int) *elem.Program {
 	p := newInPlace(len(r.moments) + 2)
 	state, g := slices.Clone(p.inputs[:1+len(r.moments)]), p.inputs[1+len(r.moments)]
-	if clip > 0 {
-		g = g.mul(p.slot(c.publish(c.clipping(clip))))
+	for _, slot := range clip {
+		g = g.mul(p.shared(slot))
 	}
-	factors := []term{c.rate.term}
+	factors := []term{p.shared(rate)}
 	if r.prepare != nil {
-		factors = r.prepare(c, c.rate.term)
-	}
-	for i, factor := range factors {
-		factors[i] = p.slot(c.publish(factor))
+		factors = r.prepare(own, own.input(1, rate))
+		for i, factor := range factors {
+			factors[i] = p.own(own.publish(factor))
+		}
 	}
 	state[0] = r.update(state[0], g, factors, state[1:])
 	return p.finish(state...)
@@ -88,7 +96,7 @@ func replaceProgram() *elem.Program {
 	return p.finish(p.inputs[1])
 }
 
-func sweepProgram(c *control, cfg *config) *elem.Program {
+func sweepProgram(own *control, cfg *config) (_ *elem.Program, slotAveraged int) {
 	decayed := func(w term) term {
 		if cfg.decay == 0 {
 			return w
@@ -97,12 +105,12 @@ func sweepProgram(c *control, cfg *config) *elem.Program {
 	}
 	if !cfg.averaging {
 		p := newInPlace(1)
-		return p.finish(decayed(p.inputs[0]))
+		return p.finish(decayed(p.inputs[0])), 0
 	}
 	// The latest step counts 1, and all steps together count total.
-	total := c.variable("averaged", 0)
-	share := c.publish(total.constant(1).div(total.set(total.scale(cfg.memory).shift(1))))
+	total := own.variable("averaged", 0)
+	share := own.publish(total.constant(1).div(total.set(total.scale(cfg.memory).shift(1))))
 	p := newInPlace(2)
 	w, average := decayed(p.inputs[0]), p.inputs[1]
-	return p.finish(w, average.add(p.slot(share).mul(w.sub(average))))
+	return p.finish(w, average.add(p.own(share).mul(w.sub(average)))), total.slot
 }

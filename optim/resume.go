@@ -44,59 +44,108 @@ func (h held) Roles() []string {
 	return roles
 }
 
-// eachVariable visits the slots that later steps depend on. The count of skipped
-// updates is not among them: it only serves to report each one once.
-func (h held) eachVariable(visit func(at int, name string)) {
-	for at, s := range h.o.update.programs.slots {
-		if s.name != "" && at != slotSkipped {
-			visit(at, s.name)
+// variables yields the slots that later steps depend on. The count of skipped updates
+// is not among them: it only serves to report each one once.
+func (l layout) variables(yield func(at int, name string) bool) {
+	for at, s := range l.slots {
+		if s.name != "" && s.name != skippedName && !yield(at, s.name) {
+			return
 		}
 	}
 }
 
-func (h held) Variables() (map[string]float32, error) {
-	u := &h.o.update
-	block := u.programs.startingBlock()
-	if u.control != 0 {
-		if err := device.Read(u.rt, u.control, block); err != nil {
-			return nil, err
+func (l layout) names() (names []string) {
+	for _, name := range l.variables {
+		names = append(names, name)
+	}
+	return names
+}
+
+// restore returns the block of a position, and whether any variable was given for it.
+func (l layout) restore(position int, variables map[resume.Place]float32) (block []float32, isGiven bool) {
+	block = l.start()
+	for at, name := range l.variables {
+		if value, ok := variables[resume.Place{Position: position, Name: name}]; ok {
+			block[at], isGiven = value, true
 		}
 	}
-	if u.rateIsNew {
-		block[slotRate] = u.rate[0]
+	return block, isGiven
+}
+
+func (h held) VariableNames() (shared, own []string) {
+	return h.o.update.programs.shared.names(), h.o.update.programs.own.names()
+}
+
+func (h held) Variables() (map[resume.Place]float32, error) {
+	u := &h.o.update
+	var p plan.Plan
+	fetch := func(l layout, addr plan.Addr) []float32 {
+		block := l.start()
+		if addr != 0 {
+			p.Download(addr, block)
+		}
+		return block
 	}
-	variables := map[string]float32{}
-	h.eachVariable(func(at int, name string) { variables[name] = block[at] })
+	shared, own := fetch(u.programs.shared, u.control), map[int][]float32{}
+	for i, s := range u.params {
+		if s.control != 0 {
+			own[i] = fetch(u.programs.own, s.control)
+		}
+	}
+	if _, err := u.rt.Run(&p); err != nil {
+		return nil, err
+	}
+	if err := u.rt.Wait(); err != nil {
+		return nil, err
+	}
+	if u.rateIsNew {
+		shared[slotRate] = u.rate[0]
+	}
+	variables := map[resume.Place]float32{}
+	for at, name := range u.programs.shared.variables {
+		variables[resume.Place{Position: resume.Shared, Name: name}] = shared[at]
+	}
+	for i, block := range own {
+		if u.averaging && !u.params[i].hasAverage(h.o.params.Params[i]) {
+			block[u.programs.slotAveraged] = 0
+		}
+		for at, name := range u.programs.own.variables {
+			variables[resume.Place{Position: i, Name: name}] = block[at]
+		}
+	}
 	return variables, nil
 }
 
-func (h held) Tensor(position int, role string) plan.Addr {
-	return h.locate(&h.o.update.state, position, role)
-}
-
-func (h held) locate(s *state, position int, role string) plan.Addr {
-	switch {
-	case position >= len(s.params):
-		return 0
-	case role == averageRole:
-		return s.params[position].average
-	case s.params[position].moments == 0:
+func (h held) Tensor(at resume.Place) plan.Addr {
+	if at.Position >= len(h.o.update.params) {
 		return 0
 	}
-	size := h.o.params.Params[position].Shape.Size()
-	return s.params[position].moments.Plus(size * slices.Index(h.o.update.rule.moments, role))
+	s := &h.o.update.params[at.Position]
+	if at.Name == averageRole && !s.hasAverage(h.o.params.Params[at.Position]) {
+		return 0
+	}
+	return h.locate(s, at)
 }
 
-func (h held) Stage(variables map[string]float32, wanted func(position int, role string) bool) (resume.Staged, error) {
+func (h held) locate(s *paramState, at resume.Place) plan.Addr {
+	switch {
+	case at.Name == averageRole:
+		return s.average
+	case s.moments == 0:
+		return 0
+	}
+	size := h.o.params.Params[at.Position].Shape.Size()
+	return s.moments.Plus(size * slices.Index(h.o.update.rule.moments, at.Name))
+}
+
+func (h held) Stage(variables map[resume.Place]float32, wanted func(resume.Place) bool) (resume.Staged, error) {
 	o := h.o
 	// A download of the old count of skipped updates may be in flight.
 	if err := o.rt.Wait(); err != nil {
 		return nil, err
 	}
-	block := o.update.programs.startingBlock()
-	h.eachVariable(func(at int, name string) { block[at] = variables[name] })
-	s := &staged{held: h, rate: block[slotRate], state: state{memory: device.NewHoldings(o, o.rt)}}
-	if err := s.allocate(block, wanted); err != nil {
+	s := &staged{held: h, state: state{memory: device.NewHoldings(o, o.rt)}}
+	if err := s.allocate(variables, wanted); err != nil {
 		s.Discard()
 		return nil, err
 	}
@@ -109,38 +158,49 @@ type staged struct {
 	state state
 }
 
-func (s *staged) allocate(block []float32, wanted func(position int, role string) bool) (err error) {
+func (s *staged) allocate(variables map[resume.Place]float32, wanted func(resume.Place) bool) (err error) {
 	o, memory := s.held.o, s.state.memory
 	moments := o.update.rule.moments
 	s.state.params = make([]paramState, len(o.params.Params))
 	for i, p := range o.params.Params {
-		if slices.ContainsFunc(moments, func(role string) bool { return wanted(i, role) }) {
+		own, has := &s.state.params[i], func(role string) bool { return wanted(resume.Place{Position: i, Name: role}) }
+		if slices.ContainsFunc(moments, has) {
 			for _, role := range moments {
-				if !wanted(i, role) {
+				if !has(role) {
 					return fmt.Errorf("%w: the state of parameter %q lacks the moment %s", graph.ErrArgument, p.Name, role)
 				}
 			}
-			if s.state.params[i].moments, err = memory.Alloc(len(moments) * p.Shape.Size()); err != nil {
+			if own.moments, err = memory.Alloc(len(moments) * p.Shape.Size()); err != nil {
 				return err
 			}
 		}
-		if o.update.averaging && wanted(i, averageRole) {
-			if s.state.params[i].average, err = memory.Alloc(p.Shape.Size()); err != nil {
+		if o.update.averaging && has(averageRole) {
+			if own.average, err = memory.Alloc(p.Shape.Size()); err != nil {
+				return err
+			}
+		}
+		if block, isGiven := o.update.programs.own.restore(i, variables); isGiven {
+			if own.control, err = s.state.newControlBlock(o.rt, block); err != nil {
 				return err
 			}
 		}
 	}
+	block, _ := o.update.programs.shared.restore(resume.Shared, variables)
+	s.rate = block[slotRate]
 	s.state.control, err = s.state.newControlBlock(o.rt, block)
 	return err
 }
 
-func (s *staged) Tensor(position int, role string) plan.Addr {
-	return s.held.locate(&s.state, position, role)
+func (s *staged) Tensor(at resume.Place) plan.Addr {
+	return s.held.locate(&s.state.params[at.Position], at)
 }
 
 // Commit swaps the states, so that Discard has the old one to free.
 func (s *staged) Commit() {
 	o := s.held.o
+	for i, p := range o.params.Params {
+		s.state.params[i].loads = p.Loads
+	}
 	o.update.state, s.state = s.state, o.update.state
 	o.update.rate[0], o.update.rateIsNew = s.rate, true
 	o.skips = skips{}

@@ -43,9 +43,25 @@ func (r *rows) list(p *plan.Plan) (operands []plan.Seq, sizes plan.Seq) {
 	return r.seqs, p.List(r.sizes)
 }
 
-// addInPlace adds a step that runs a program of type inPlace.
-func addInPlace(p *plan.Plan, program *elem.Program, operands []plan.Seq, sizes plan.Seq, control plan.Addr) {
+// addInPlace adds a step that runs a program of type inPlace. The last operand is the
+// parameters' blocks, and is empty if the program does not read them.
+func addInPlace(p *plan.Plan, program *elem.Program, operands []plan.Seq, sizes plan.Seq, shared plan.Addr) {
 	rows := int(sizes.Len)
 	p.Add(plan.Step{Kind: plan.Map, Program: program, InPlace: true, Rows: rows},
-		append(operands, plan.Spaced(control, 0, rows)), operands[:len(program.Stores)], []plan.Seq{sizes})
+		append(operands, plan.Spaced(shared, 0, rows)), operands[:len(program.Stores)], []plan.Seq{sizes})
 }
+
+// addTotal adds the steps that reduce each row and sum the results, and returns the sum's address.
+func addTotal(p *plan.Plan, f plan.Func, from, sizes plan.Seq) plan.Addr {
+	rows := int(sizes.Len)
+	one, ones := plan.Same(1, 1), plan.Same(1, rows)
+	partial, total := p.NewBuffer(rows, false), p.NewBuffer(1, false)
+	p.Add(plan.Step{Kind: plan.Reduce, Func: f, Rows: rows},
+		[]plan.Seq{from}, []plan.Seq{plan.Spaced(partial, 1, rows)}, []plan.Seq{ones, sizes, ones})
+	p.Add(plan.Step{Kind: plan.Reduce, Func: plan.Sum, Rows: 1},
+		[]plan.Seq{only(partial)}, []plan.Seq{only(total)}, []plan.Seq{one, plan.Same(rows, 1), one})
+	return total
+}
+
+// only returns the operand of a step with one row.
+func only(addr plan.Addr) plan.Seq { return plan.Spaced(addr, 0, 1) }

@@ -8,8 +8,8 @@ type rule struct {
 	name string
 	// moments names the tensors that the rule keeps for each parameter.
 	moments []string
-	// prepare runs once a step, and returns the factors that all elements share.
-	// If it is nil, the only factor is the learning rate.
+	// prepare runs once a step for each parameter, and returns the factors that its
+	// elements share. If it is nil, the only factor is the learning rate.
 	prepare func(c *control, rate term) (factors []term)
 	// update replaces the moments by their new values, and returns the new weight.
 	update func(w, g term, factors, moments []term) term
@@ -73,7 +73,7 @@ func NewAdagrad(params *graph.Params, rate float32, options ...Option) *Optimize
 		name:    "adagrad",
 		moments: []string{"v"},
 		update: func(w, g term, rate, v []term) term {
-			v[0] = v[0].add(g.square())
+			v[0] = v[0].add(g.square()).min(g.constant(unbounded)) // at +Inf, w would never move again
 			return w.sub(rate[0].mul(g).div(v[0].shift(epsilon).sqrt()))
 		},
 	})

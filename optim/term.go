@@ -1,6 +1,10 @@
 package optim
 
-import "github.com/shoal-ml/shoal/internal/elem"
+import (
+	"math"
+
+	"github.com/shoal-ml/shoal/internal/elem"
+)
 
 // term is a value in an element-wise program that is being built. Its methods let
 // a rule read like its formula.
@@ -26,7 +30,10 @@ func (x term) sqrt() term           { return x.unary(elem.Sqrt, 0) }
 func (x term) log() term            { return x.unary(elem.Log, 0) }
 func (x term) square() term         { return x.mul(x) }
 func (x term) max(y term) term      { return x.exceeds(y).choose(x, y) }
-func (x term) min(y term) term      { return x.exceeds(y).choose(y, x) }
+func (x term) min(y term) term      { return x.binary(elem.Min, 0, y) }
+
+// isFinite returns 1 or 0, for an x that is not negative.
+func (x term) isFinite() term { return x.constant(float32(math.Inf(1))).exceeds(x) }
 
 // blend returns k·x + (1−k)·y.
 func (x term) blend(k float32, y term) term { return x.binary(elem.Blend, k, y) }

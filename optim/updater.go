@@ -8,20 +8,22 @@ import (
 	"github.com/shoal-ml/shoal/internal/weights"
 )
 
-// updater makes the plan of a step: the norm of the gradient, the control block
+// updater makes the plan of a step: the norm of the gradient, the control blocks
 // from that, and then element-wise steps that each cover all parameters.
 type updater struct {
-	rt                     device.Runtime
-	rule                   rule
-	programs               programs
-	denseTables, averaging bool
+	rt                            device.Runtime
+	rule                          rule
+	programs                      programs
+	clips, denseTables, averaging bool
 	state
 
 	rate      [1]float32 // the latest that the user gave
 	rateIsNew bool       // the control block has yet to receive it
 
-	plan plan.Plan
-	rows rows
+	plan        plan.Plan
+	rows, folds rows
+	blocks      []uint64
+	vacant      map[int]int // by the size of a row, its next place in folds
 }
 
 // run queues an update, and a download of the count of skipped ones. It returns the
@@ -29,13 +31,11 @@ type updater struct {
 func (u *updater) run(params []*weights.Param, skipped []float32) (int64, error) {
 	var ticket int64
 	if slices.ContainsFunc(params, hasGradient) {
-		if err := u.allocate(params); err != nil {
+		if err := u.beforeChange(params); err != nil {
 			return 0, err
 		}
-		for _, p := range params {
-			if u.isUpdated(p) || u.isSwept(p) {
-				p.Preserve()
-			}
+		if err := u.allocate(params); err != nil {
+			return 0, err
 		}
 		u.writePlan(params)
 		u.plan.Download(u.control.Plus(slotSkipped), skipped)
@@ -46,12 +46,28 @@ func (u *updater) run(params []*weights.Param, skipped []float32) (int64, error)
 		ticket, u.rateIsNew = receipt.Ticket, false
 	}
 	for _, p := range params {
-		if ticket != 0 && (u.isUpdated(p) || u.isSwept(p)) {
+		if ticket != 0 && u.isChanged(p) {
 			p.Changed()
 		}
 		p.ZeroGrad()
 	}
 	return ticket, nil
+}
+
+// beforeChange checks that the step may change its parameters, and warns those who read them.
+func (u *updater) beforeChange(params []*weights.Param) error {
+	for _, p := range params {
+		if p.Undecided != nil {
+			return p.Undecided
+		}
+		if u.isChanged(p) {
+			if err := p.CheckReplaceable(); err != nil {
+				return err
+			}
+			p.BeforeChange()
+		}
+	}
+	return nil
 }
 
 func hasGradient(p *weights.Param) bool { return !p.Frozen && len(p.Touched) > 0 }
@@ -65,6 +81,8 @@ func (u *updater) isUpdated(p *weights.Param) bool {
 }
 
 func (u *updater) isSwept(p *weights.Param) bool { return !p.Frozen && u.programs.sweep != nil }
+
+func (u *updater) isChanged(p *weights.Param) bool { return u.isUpdated(p) || u.isSwept(p) }
 
 // eachSpan visits the runs of whole rows of p that the rule applies to, as ranges
 // of elements. A run has a gradient throughout, or nowhere.
@@ -94,7 +112,10 @@ func (u *updater) writePlan(params []*weights.Param) {
 		u.plan.Upload(u.control.Plus(slotRate), u.rate[:])
 	}
 	operands, sizes := u.listUpdate(params)
-	u.addControl(operands[len(operands)-1], sizes)
+	u.addSharedControl(operands[1+len(u.rule.moments)], sizes)
+	if len(u.programs.own.slots) > 0 {
+		u.addOwnControls(params)
+	}
 	addInPlace(&u.plan, u.programs.update, operands, sizes, u.control)
 	if u.programs.replace != nil {
 		u.addSoftmax(params)
@@ -104,12 +125,12 @@ func (u *updater) writePlan(params []*weights.Param) {
 	}
 }
 
-// listUpdate lists the weights, each moment and the gradients.
+// listUpdate lists the weights, each moment, the gradients and the blocks.
 func (u *updater) listUpdate(params []*weights.Param) (operands []plan.Seq, sizes plan.Seq) {
 	r, count := &u.rows, len(u.rule.moments)
-	r.reset(count + 2)
+	r.reset(count + 3)
 	for i, p := range params {
-		moments, size := u.params[i].moments, p.Shape.Size()
+		moments, block, size := u.params[i].moments, u.params[i].control, p.Shape.Size()
 		u.eachSpan(p, func(from, to int, touched bool) {
 			for at := from; at < to; at += chunk {
 				r.add(min(chunk, to-at))
@@ -122,30 +143,44 @@ func (u *updater) listUpdate(params []*weights.Param) (operands []plan.Seq, size
 				} else {
 					r.put(1+count, u.zeros)
 				}
+				if u.rule.prepare != nil {
+					r.put(2+count, block)
+				}
 			}
 		})
 	}
 	return r.list(&u.plan)
 }
 
-// addControl adds the steps that lead from the gradients to the control block.
-func (u *updater) addControl(grads, sizes plan.Seq) {
-	p, rows := &u.plan, int(sizes.Len)
-	at := func(addr plan.Addr) plan.Seq { return plan.Spaced(addr, 0, 1) }
-	one, ones := plan.Same(1, 1), plan.Same(1, rows)
-	partial, total := p.NewBuffer(rows, false), p.NewBuffer(1, false)
-	p.Add(plan.Step{Kind: plan.Reduce, Func: plan.SumSquares, Rows: rows},
-		[]plan.Seq{grads}, []plan.Seq{plan.Spaced(partial, 1, rows)}, []plan.Seq{ones, sizes, ones})
-	p.Add(plan.Step{Kind: plan.Reduce, Func: plan.Sum, Rows: 1},
-		[]plan.Seq{at(partial)}, []plan.Seq{at(total)}, []plan.Seq{one, plan.Same(rows, 1), one})
-	p.Add(plan.Step{Kind: plan.Map, Program: u.programs.control, InPlace: true, Rows: 1},
-		[]plan.Seq{at(u.control), at(total)}, []plan.Seq{at(u.control)}, []plan.Seq{one})
+// addSharedControl adds the steps that lead from the gradients to the shared block.
+func (u *updater) addSharedControl(grads, sizes plan.Seq) {
+	squares := addTotal(&u.plan, plan.SumSquares, grads, sizes)
+	inputs := [...]plan.Seq{only(u.control), only(squares), {}}
+	if u.clips {
+		inputs[2] = only(u.addScaledSquares(grads, sizes, squares))
+	}
+	u.plan.Add(plan.Step{Kind: plan.Map, Program: u.programs.shared.program, InPlace: true, Rows: 1},
+		inputs[:], inputs[:1], []plan.Seq{plan.Same(1, 1)})
+}
+
+// addOwnControls counts the step for each parameter that is not frozen.
+func (u *updater) addOwnControls(params []*weights.Param) {
+	u.blocks = u.blocks[:0]
+	for i, p := range params {
+		if !p.Frozen {
+			u.blocks = append(u.blocks, uint64(u.params[i].control))
+		}
+	}
+	rows := len(u.blocks)
+	inputs := []plan.Seq{u.plan.List(u.blocks), plan.Spaced(u.control, 0, rows)}
+	u.plan.Add(plan.Step{Kind: plan.Map, Program: u.programs.own.program, InPlace: true, Rows: rows},
+		inputs, inputs[:1], []plan.Seq{plan.Same(1, rows)})
 }
 
 // addSoftmax replaces each updated row by its softmax, by way of a buffer so that a
 // skipped step can leave the row alone.
 func (u *updater) addSoftmax(params []*weights.Param) {
-	u.rows.reset(2)
+	u.rows.reset(3)
 	next := u.plan.NewBuffer(0, false)
 	for _, p := range params {
 		u.eachSpan(p, func(from, to int, _ bool) {
@@ -161,13 +196,13 @@ func (u *updater) addSoftmax(params []*weights.Param) {
 	operands, sizes := u.rows.list(&u.plan)
 	ones := plan.Same(1, int(sizes.Len))
 	u.plan.Add(plan.Step{Kind: plan.Normalize, Func: plan.Softmax, Rows: int(sizes.Len)},
-		operands[:1], operands[1:], []plan.Seq{ones, sizes, ones})
+		operands[:1], operands[1:2], []plan.Seq{ones, sizes, ones})
 	addInPlace(&u.plan, u.programs.replace, operands, sizes, u.control)
 }
 
 // addSweep decays and averages whole parameters.
 func (u *updater) addSweep(params []*weights.Param) {
-	u.rows.reset(len(u.programs.sweep.Stores))
+	u.rows.reset(len(u.programs.sweep.Stores) + 1)
 	for i, p := range params {
 		if u.isSwept(p) {
 			u.listWithAverage(p, u.params[i])
@@ -177,13 +212,14 @@ func (u *updater) addSweep(params []*weights.Param) {
 	addInPlace(&u.plan, u.programs.sweep, operands, sizes, u.control)
 }
 
-// listWithAverage lists all of a parameter, and of its average if it has one.
+// listWithAverage lists all of a parameter, and its average and its block if it has an average.
 func (u *updater) listWithAverage(p *weights.Param, s paramState) {
 	for at, size := 0, p.Shape.Size(); at < size; at += chunk {
 		u.rows.add(min(chunk, size-at))
 		u.rows.put(0, p.Weight.Addr.Plus(at))
 		if u.averaging {
 			u.rows.put(1, s.average.Plus(at))
+			u.rows.put(2, s.control)
 		}
 	}
 }

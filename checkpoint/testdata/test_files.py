@@ -1,6 +1,6 @@
 """Holds the files beside this script to Python's safetensors and to PyTorch.
 
-The Go tests check that the library reads version1.safetensors, and writes the same bytes.
+The Go tests check that the library reads both versions, and writes the bytes of version2.safetensors.
 """
 
 import json
@@ -14,8 +14,6 @@ from safetensors.numpy import load_file as load_numpy
 from safetensors.torch import load_file as load_torch
 
 import make_pytorch
-
-VERSION1 = Path(__file__).with_name("version1.safetensors")
 
 
 def metadata(path: Path) -> dict[str, str]:
@@ -33,9 +31,15 @@ def crc32c(data: bytes) -> int:
 
 
 class Version1(unittest.TestCase):
+    version = "1"
+
+    @property
+    def path(self) -> Path:
+        return Path(__file__).with_name(f"version{self.version}.safetensors")
+
     def test_the_digits_of_an_element_are_its_indices(self) -> None:
         shapes = {"out/w": (2, 3), "out/b": (2,), "cube": (2, 3, 4), "wörter": (5, 3), "matrices": (4, 2, 3)}
-        arrays, tensors = load_numpy(VERSION1), load_torch(VERSION1)
+        arrays, tensors = load_numpy(self.path), load_torch(self.path)
         self.assertEqual({name for name in arrays if not name.startswith("shoal.")}, set(shapes))
         for name, shape in shapes.items():
             want = np.array([int("".join(map(str, at))) for at in np.ndindex(shape)], np.float32).reshape(shape)
@@ -45,16 +49,24 @@ class Version1(unittest.TestCase):
         self.assertEqual(arrays["shoal.optimizer.0.rate"], 0.25)
 
     def test_metadata(self) -> None:
-        found = metadata(VERSION1)
-        self.assertEqual(found["shoal.version"], "1")
+        found = metadata(self.path)
+        self.assertEqual(found["shoal.version"], self.version)
         self.assertEqual(found["shoal.optimizer.0"], "adam")
         self.assertEqual(json.loads(found["shoal.generator.0"]), {"seed": 2**64 - 1, "stream": 7, "resets": 2})
         self.assertEqual(found["note"], 'a "quoted" <魚>\n')
         self.assertEqual(json.loads(found["tags"]), ["NOUN", "VERB"])
 
     def test_checksum_as_documented(self) -> None:
-        data = VERSION1.read_bytes()
+        data = self.path.read_bytes()
         self.assertEqual(data[41:49].decode(), f"{crc32c(data[:41] + b'00000000' + data[49:]):08x}")
+
+
+class Version2(Version1):
+    version = "2"
+
+    def test_settings_and_counts_of_steps(self) -> None:
+        self.assertEqual(metadata(self.path)["shoal.optimizer.0.beta2"], "0.75")
+        self.assertEqual(load_numpy(self.path)["shoal.optimizer.0.correction1/out/w"], 0.75)
 
 
 class PyTorchFiles(unittest.TestCase):

@@ -19,9 +19,8 @@ type Generator struct {
 // Setting is something that an optimizer was made with. Files hold both strings.
 type Setting struct{ Name, Value string }
 
-// Optimizer is an optimizer that does nothing else until Release. The methods but
-// Rule, Settings, Params and Release need the lock of the weights, which is taken
-// after the optimizer's.
+// Optimizer is an optimizer that does nothing else until Release. Variables, Tensor
+// and Stage need the lock of the weights, which is taken after the optimizer's.
 type Optimizer interface {
 	// Rule names the update: "adam".
 	Rule() string
@@ -32,21 +31,34 @@ type Optimizer interface {
 	Params() *weights.Collection
 	// Roles names the tensors that it may keep for each parameter.
 	Roles() []string
-	// Variables returns the numbers that outlast a step. It waits for the device.
-	Variables() (map[string]float32, error)
-	// Tensor returns the address of a tensor that is laid out like the parameter
-	// at a position in Params, or 0 if no step has made it yet.
-	Tensor(position int, role string) plan.Addr
+	// VariableNames names the numbers that outlast a step: those that all parameters
+	// share, and those that each has.
+	VariableNames() (shared, own []string)
+	// Variables returns those numbers, but for a parameter that no step has seen. It
+	// waits for the device.
+	Variables() (map[Place]float32, error)
+	// Tensor returns the address of a tensor that is laid out like its parameter, or 0
+	// if no step has made it yet. It stays as it is until the parameter's BeforeChange.
+	Tensor(at Place) plan.Addr
 	// Stage allocates a state that has these variables, and the tensors for which
-	// wanted is true. It has no effect on the optimizer.
-	Stage(variables map[string]float32, wanted func(position int, role string) bool) (Staged, error)
+	// wanted is true. All else is as before the first step. It has no effect on the optimizer.
+	Stage(variables map[Place]float32, wanted func(Place) bool) (Staged, error)
 	Release()
 }
 
+// Place is a role or a variable of the parameter at a position in Params.
+type Place struct {
+	Position int
+	Name     string
+}
+
+// Shared is the position of the variables that belong to no parameter.
+const Shared = -1
+
 // Staged is a state that is being filled. It ends with Discard.
 type Staged interface {
-	Tensor(position int, role string) plan.Addr
-	// Commit puts it in the place of the optimizer's state.
+	Tensor(at Place) plan.Addr
+	// Commit puts it in the place of the optimizer's state, once the weights are loaded.
 	Commit()
 	// Discard frees it, or after Commit the state that it replaced.
 	Discard()

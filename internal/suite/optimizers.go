@@ -26,6 +26,9 @@ func optimizers(t *testing.T, open Opener) {
 		{"a cycle lasts", longCycle},
 		{"averages", averages},
 		{"frozen parameters neither decay nor swap", frozenAverages},
+		{"a parameter counts its own steps", ownSteps},
+		{"clipping takes any finite gradient", extremeClipping},
+		{"new values are not undone by averages", valuesUnderAverages},
 		{"skips are reported with no read", func(t *testing.T, s setting) { s.dev = open(t); unreadSkips(t, s) }},
 		{"skips outlast a save and reach Close", func(t *testing.T, _ setting) { lastSkips(t, open) }},
 		{"nothing waits", func(t *testing.T, s setting) { s.dev = open(t); nothingWaits(t, s) }},
@@ -236,14 +239,6 @@ func frozenAverages(t *testing.T, s setting) {
 	afterSwap.SetFrozen(true)
 	must(t, opt.UseAverages(false))
 	exactly(t, "weights", weights(), 8, 2, 2, 8)
-
-	afterSwap.SetFrozen(false)
-	must(t, opt.UseAverages(true))
-	must(t, afterSwap.SetValues([]float32{5}))
-	must(t, opt.UseAverages(false))
-	exactly(t, "the weight, after its average was set", values(t, afterSwap), 2)
-	must(t, opt.UseAverages(true))
-	exactly(t, "the average that was set", values(t, afterSwap), 5)
 }
 
 func nothingWaits(t *testing.T, s setting) {

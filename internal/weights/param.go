@@ -3,6 +3,7 @@ package weights
 import (
 	"sync/atomic"
 
+	"github.com/shoal-ml/shoal/internal/args"
 	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/plan"
 	"github.com/shoal-ml/shoal/internal/shape"
@@ -25,10 +26,36 @@ type Param struct {
 	// Changes follows Weight.Version, and may be read with no lock.
 	Changes atomic.Uint64
 	lastSet atomic.Uint64 // the store's count of sets, as of its own latest
+	// Loads counts the times that a file has replaced the values.
+	Loads uint64
+	// Averaged means that the values are an average, and its optimizer will put others back.
+	Averaged bool
+	// Undecided is why no step may run: Frozen is not as in the run that was resumed,
+	// and nobody has set it since.
+	Undecided error
+	// Forget is set on the bias of an LSTM.
+	Forget *ForgetBias
 
 	Grad      plan.Addr // 0 until NeedGrad
 	Touched   []int32   // in order of first touch
 	isTouched []bool
+
+	savers savers
+}
+
+// ForgetBias is a constant that a layer adds to the elements [From, To) of a parameter.
+type ForgetBias struct {
+	From, To int
+	Value    float32
+	Stated   bool // the user gave it, if only as 0
+}
+
+// CheckReplaceable returns an error if new values would not last.
+func (p *Param) CheckReplaceable() error {
+	if p.Averaged {
+		return args.Errorf("the averages are in use, and would undo a change to %q; call UseAverages(false) or close the optimizer first", p.Name)
+	}
+	return nil
 }
 
 // Changed records that the values have changed.
@@ -38,11 +65,16 @@ func (p *Param) Changed() {
 }
 
 // Set replaces the values.
-func (p *Param) Set(values []float32) error { return p.SetAt(0, values) }
+func (p *Param) Set(values []float32) error {
+	if err := p.CheckReplaceable(); err != nil {
+		return err
+	}
+	return p.SetAt(0, values)
+}
 
 // SetAt replaces some values, from an offset on.
 func (p *Param) SetAt(offset int, values []float32) error {
-	p.Preserve()
+	p.BeforeChange()
 	if err := device.Write(p.Store.Runtime, p.Weight.Addr.Plus(offset), values); err != nil {
 		return err
 	}

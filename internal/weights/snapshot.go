@@ -85,9 +85,9 @@ func (s *Snapshot) Release() {
 	}
 }
 
-// Preserve copies the values for the snapshots that need them. It comes before every
-// change. If there is no room, the change goes ahead, and those snapshots fail.
-func (p *Param) Preserve() {
+// preserve copies the values for the snapshots that need them. If there is no room, the
+// change goes ahead, and those snapshots fail.
+func (p *Param) preserve() {
 	held := &p.Store.snapshots
 	held.mu.Lock()
 	defer held.mu.Unlock()

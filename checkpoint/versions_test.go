@@ -106,11 +106,15 @@ func TestVersion1Loads(t *testing.T) {
 	equal(t, "the next rate", []float32{r.adam.Rate()}, 0.375)
 }
 
-// Python's view of the committed file, in testdata/test_files.py, is thus its view of ours.
-func TestVersion1IsWhatIsWritten(t *testing.T) {
-	r := newRun(t)
-	must(t, load(version1Bytes(t), r.params, r.state()...))
-	if !bytes.Equal(written(t, r.params, r.state()...), version1Bytes(t)) {
-		t.Error("the file comes out differently")
+// Python's view of the committed files, in testdata/test_files.py, is thus its view of ours.
+func TestVersion2IsWhatIsWritten(t *testing.T) {
+	version2, err := testdata.ReadFile("testdata/version2.safetensors")
+	must(t, err)
+	for _, file := range [][]byte{version1Bytes(t), version2} {
+		r := newRun(t)
+		must(t, load(file, r.params, r.state()...))
+		if !bytes.Equal(written(t, r.params, r.state()...), version2) {
+			t.Error("the file comes out differently")
+		}
 	}
 }
