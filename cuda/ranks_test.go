@@ -3,8 +3,13 @@ package cuda
 import (
 	"errors"
 	"fmt"
+	"os"
+	osexec "os/exec"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/shoal-ml/shoal/cuda/internal/driver"
 	"github.com/shoal-ml/shoal/cuda/internal/sim"
@@ -12,6 +17,7 @@ import (
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
 	"github.com/shoal-ml/shoal/internal/disttest"
+	"github.com/shoal-ml/shoal/internal/plan"
 	"github.com/shoal-ml/shoal/optim"
 )
 
@@ -50,6 +56,10 @@ func TestRanksOnOneCard(t *testing.T) {
 			})
 		}
 	})
+}
+
+func TestRanksStayEqualOrAreTold(t *testing.T) {
+	onBoth(t, func(t *testing.T, r rig) { disttest.Changes(t, [2]*exec.Device{r.open(t).Device, r.open(t).Device}) })
 }
 
 func TestRanksOnSimulatedCards(t *testing.T) {
@@ -163,4 +173,104 @@ func TestRanksSeeEveryStatus(t *testing.T) {
 			t.Errorf("the test never reached nccl%s", call)
 		}
 	}
+}
+
+func TestRanksDoNotWaitForEver(t *testing.T) {
+	onBoth(t, func(t *testing.T, r rig) {
+		disttest.Hangs(t, func(t *testing.T) *exec.Device { return r.open(t).Device })
+	})
+}
+
+// hangingNCCL is a driver in which one of NCCL's calls never ends, or else the sum that it queues.
+type hangingNCCL struct {
+	driver.Driver
+	where  string
+	summed *atomic.Bool
+}
+
+type hangingContext struct {
+	driver.Context
+	hangingNCCL hangingNCCL
+}
+
+func (h hangingNCCL) Retain(ordinal int) (driver.Context, error) {
+	ctx, err := h.Driver.Retain(ordinal)
+	return hangingContext{ctx, h}, err
+}
+
+func (c hangingContext) hangIn(where string) {
+	if c.hangingNCCL.where == where {
+		time.Sleep(time.Hour)
+	}
+}
+
+func (c hangingContext) NewComm(library string, id []byte, rank, size int) (driver.Comm, error) {
+	c.hangIn("NewComm")
+	return c.Context.NewComm(library, id, rank, size)
+}
+
+func (c hangingContext) DestroyComm(comm driver.Comm) error {
+	c.hangIn("DestroyComm")
+	return c.Context.DestroyComm(comm)
+}
+
+func (c hangingContext) AllReduce(s driver.Stream, comm driver.Comm, to, from plan.Addr, floats int) error {
+	c.hangIn("AllReduce")
+	c.hangingNCCL.summed.Store(true)
+	return c.Context.AllReduce(s, comm, to, from, floats)
+}
+
+func (c hangingContext) WaitStream(s driver.Stream) error {
+	if c.hangingNCCL.summed.Load() {
+		c.hangIn("stream")
+	}
+	return c.Context.WaitStream(s)
+}
+
+// Each case is a process, which must get to its exit with the device closed on the way.
+func TestRanksEndWhenNCCLHangs(t *testing.T) {
+	t.Parallel()
+	for where, words := range map[string]string{
+		"NewComm":     "Wrap: waited 2s for NCCL to connect",
+		"AllReduce":   "Step: waited 2s for NCCL to sum",
+		"stream":      "Step: waited 2s for NCCL to sum",
+		"DestroyComm": "Close: waited 2s for NCCL to disconnect",
+	} {
+		t.Run(where, func(t *testing.T) {
+			t.Parallel()
+			if !*isChild {
+				out, err := osexec.Command(os.Args[0], "-child", "-test.v", "-test.timeout=1m", disttest.OnlyThis(t)).CombinedOutput()
+				if err == nil || !strings.Contains(string(out), words) || strings.Contains(string(out), "test timed out") {
+					t.Errorf("the process gave %v:\n%s", err, out)
+				}
+				return
+			}
+			r := rig{Driver: hangingNCCL{sim.New(), where, new(atomic.Bool)}, sizes: defaultSizes}
+			disttest.OnGoroutines(t, 1, func(t *testing.T, group *dist.Group) {
+				m := newTrainee(r.twoSlots().open(t).Device, 4)
+				opt, err := group.Wrap(m.opt)
+				must(t, err)
+				must(t, errors.Join(m.g.Backward(m.record()), opt.Step()))
+				disttest.Weights(t, m.params)
+				must(t, group.Close())
+			}, dist.Timeout(2*time.Second))
+		})
+	}
+}
+
+// The watchdog must tell a device that is stuck from one that has had no work for long.
+func TestRanksMayIdleAfterASum(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		group, err := dist.Over(disttest.Alone())
+		must(t, err)
+		m := newTrainee(simRig(t).open(t).Device, 4)
+		opt, err := group.Wrap(m.opt)
+		must(t, err)
+		for range 2 {
+			must(t, errors.Join(m.g.Backward(m.record()), opt.Step()))
+			time.Sleep(24 * time.Hour)
+		}
+		must(t, group.Close())
+	})
 }

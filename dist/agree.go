@@ -10,8 +10,8 @@ import (
 	"github.com/shoal-ml/shoal/internal/mpi"
 )
 
-// ErrMismatch means that ranks have made different calls, or have different models or
-// kinds of device. Every rank gets it, with the first difference.
+// ErrMismatch means that ranks have made different calls, or have different models,
+// weights, optimizers or kinds of device. Every rank gets it, with the first difference.
 var ErrMismatch = errors.New("the ranks differ")
 
 // call is a collective call.

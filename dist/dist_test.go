@@ -79,6 +79,33 @@ func TestRanksMatchOneProcess(t *testing.T) {
 	}
 }
 
+func TestRanksStayEqualOrAreTold(t *testing.T) {
+	disttest.Changes(t, [2]*exec.Device{newCPU(t), newCPU(t)})
+}
+
+// Rank 0 need not share its file: the run goes on as if all had loaded it.
+func TestWrapResumesFromRankZero(t *testing.T) {
+	var file bytes.Buffer
+	saved := newLearner(newCPU(t), new(dist.Group), 10)
+	must(t, errors.Join(saved.adam.SetRate(0.05), saved.step(saved.adam, 0, 1), saved.step(saved.adam, 1)))
+	must(t, checkpoint.Write(&file, saved.params, checkpoint.Optimizer(saved.adam)))
+	disttest.OnGoroutines(t, 2, func(t *testing.T, group *dist.Group) {
+		resume := func(loads bool) []float32 {
+			l := newLearner(newCPU(t), group, 10)
+			if loads {
+				f, err := checkpoint.Read(bytes.NewReader(file.Bytes()))
+				must(t, err)
+				must(t, f.Load(l.params, checkpoint.Optimizer(l.adam)))
+			}
+			must(t, l.step(l.wrap(t, group), group.Rank()))
+			return disttest.Weights(t, l.params)
+		}
+		if !slices.Equal(resume(group.Rank() == 0), resume(true)) {
+			t.Error("the runs differ")
+		}
+	})
+}
+
 func TestAModelLargerThanABuffer(t *testing.T) {
 	disttest.OnGoroutines(t, 2, func(t *testing.T, group *dist.Group) { disttest.Large(t, group, newCPU(t)) })
 }
@@ -103,7 +130,8 @@ func TestAGroupOfOneCostsNothing(t *testing.T) {
 // meter is a job of one rank that lists the sizes of its sums.
 type meter struct {
 	mpi.Comm
-	floats []int
+	floats    []int
+	exchanges int
 }
 
 func (*meter) Rank() int               { return 0 }
@@ -111,7 +139,7 @@ func (*meter) Size() int               { return 1 }
 func (*meter) Buffer(bytes int) []byte { return mpi.As[byte](make([]uint64, bytes/8+1))[:bytes] }
 
 func (m *meter) Do(op mpi.Op, buffer []byte) error {
-	if op == mpi.Sum32 {
+	if m.exchanges++; op == mpi.Sum32 {
 		m.floats = append(m.floats, len(buffer)/4)
 	}
 	return nil
@@ -129,6 +157,29 @@ func TestAStepSendsTouchedRowsAndDenseGradientsInOneBuffer(t *testing.T) {
 	must(t, errors.Join(l.step(opt, 999, 3, 64, 3), l.step(opt, 7), opt.Step()))
 	if want := []int{20*5 + 3*16, 16}; !slices.Equal(m.floats, want) {
 		t.Errorf("it summed %v floats, want %v", m.floats, want)
+	}
+}
+
+// One optimizer's step is no cause for the other to compare the weights, nor is a new rate.
+func TestAnOrdinaryStepTakesThreeExchanges(t *testing.T) {
+	var m meter
+	group, err := dist.Over(&m)
+	must(t, err)
+	l := newLearner(newCPU(t), group, 10)
+	adam := l.wrap(t, group)
+	sgd, err := group.Wrap(optim.NewSGD(l.params, 0.1, optim.Cyclical(0.01, 0.1, 2, 1)))
+	must(t, err)
+	for round := range 4 {
+		m.exchanges = 0
+		want := 2 * 3
+		if round == 2 {
+			must(t, l.table.SetValues(make([]float32, 160)))
+			want++
+		}
+		must(t, errors.Join(adam.SetRate(1/float32(10+round)), l.step(adam, 1), l.step(sgd, 2)))
+		if m.exchanges != want {
+			t.Errorf("round %d took %d exchanges, want %d", round, m.exchanges, want)
+		}
 	}
 }
 
@@ -241,6 +292,10 @@ func TestEveryRankIsToldOfAMismatch(t *testing.T) {
 	}
 }
 
+func TestNoCallWaitsForEver(t *testing.T) {
+	disttest.Hangs(t, func(t *testing.T) *exec.Device { return newCPU(t) })
+}
+
 // Its gradients have been summed, so a second try would count the others' twice.
 func TestARankWhoseUpdateFailsGoesNoFurther(t *testing.T) {
 	disttest.OnGoroutines(t, 1, func(t *testing.T, group *dist.Group) {
@@ -258,7 +313,12 @@ func TestBadArguments(t *testing.T) {
 		_, err := group.Wrap(opt)
 		wantError(t, err, graph.ErrArgument, "dist_test.go")
 	}
+	for _, option := range []dist.Option{nil, dist.Timeout(0)} {
+		_, err := dist.Join(option)
+		wantError(t, err, graph.ErrArgument, "dist.Join")
+	}
 	wantError(t, group.Broadcast(nil), graph.ErrArgument, "Group.Broadcast")
+	wantError(t, group.Broadcast(l.params.Sub("encoder")), graph.ErrArgument, "is empty")
 	must(t, l.params.Close())
 	wantError(t, group.Broadcast(l.params), exec.ErrClosed, "parameters")
 }

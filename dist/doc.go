@@ -9,8 +9,10 @@
 //
 // [Join], [Group.Wrap], [Group.Broadcast], [Group.Sum], [Optimizer.Step] and
 // [Group.Close] are collective: all ranks make the same calls in the same order, and
-// each call waits for the others. Ranks that do otherwise get [ErrMismatch].
+// each call waits for the others. Ranks that do otherwise get [ErrMismatch], and a call
+// that has waited for the [Timeout] fails.
 //
 // Once an exchange has failed, all later calls return its error. The process should
-// then exit, upon which the launcher ends the other ranks.
+// then exit, upon which the launcher ends the other ranks. A GPU that is stuck in a sum
+// blocks all its calls, so there the timeout ends the process with a panic.
 package dist

@@ -4,43 +4,57 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
+	"weak"
 
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
 	"github.com/shoal-ml/shoal/internal/blame"
 	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/mpi"
+	"github.com/shoal-ml/shoal/internal/weights"
 )
 
 // Group is the ranks of a job, as one of them sees it. It is safe for concurrent use,
 // but goroutines that race to make collective calls will make them in no fixed order.
 // The zero Group is a group of one.
 type Group struct {
-	comm mpi.Comm // nil with no launcher
+	comm    mpi.Comm // nil with no launcher
+	timeout time.Duration
 	place
 
-	mu    sync.Mutex // taken after the lock of the weights
-	err   error      // why it cannot be used
-	links []*link
+	mu     sync.Mutex // taken after the lock of the weights
+	err    error      // why it cannot be used
+	links  []*link
+	agreed map[weak.Pointer[weights.Store]]*agreed
 }
 
 // Join returns the group that a launcher has started this process in, or else a group
 // of one. Under a launcher, a process can join only once.
-func Join() (*Group, error) {
-	comm, err := mpi.Open()
+func Join(options ...Option) (*Group, error) {
+	c := newConfig(options)
+	if c.Err != nil {
+		return nil, fmt.Errorf("dist.Join: %w", c.Err)
+	}
+	var comm mpi.Comm
+	err := within(c.timeout, "the other ranks to start", func() (err error) {
+		comm, err = mpi.Open()
+		return err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("dist.Join: %w", err)
 	}
-	return Over(comm)
+	return Over(comm, options...)
 }
 
 // Over returns the group of a communicator. It is a door for this module's tests: its
 // signature names an internal type, and it may change in any release.
-func Over(comm mpi.Comm) (*Group, error) {
-	g := &Group{comm: comm}
+func Over(comm mpi.Comm, options ...Option) (*Group, error) {
 	if comm == nil {
-		return g, nil
+		return new(Group), nil
 	}
+	timeout := newConfig(options).timeout
+	g := &Group{comm: timedComm{comm, timeout}, timeout: timeout, agreed: map[weak.Pointer[weights.Store]]*agreed{}}
 	places, err := g.gather(whereabouts())
 	if err != nil {
 		return nil, fmt.Errorf("dist.Join: %w", err)
@@ -50,7 +64,7 @@ func Over(comm mpi.Comm) (*Group, error) {
 }
 
 // Rank returns the number of this process, from 0 to Size − 1. Pass it to
-// graph.Rank, so that dropout differs between ranks.
+// graph.Rank, so that dropout differs between ranks that have one seed.
 func (g *Group) Rank() int {
 	if g.comm == nil {
 		return 0
@@ -67,9 +81,9 @@ func (g *Group) Size() int {
 }
 
 // Broadcast gives the parameters of a collection the values that they have on rank 0.
-// Wrap does so for those of its optimizer.
+// Wrap does so for its optimizer's whole model.
 func (g *Group) Broadcast(params *graph.Params) error {
-	r := replica{group: g, params: graph.Collection(params)}
+	r := replica{group: g, model: graph.Collection(params)}
 	return r.together(callBroadcast, r.broadcast)
 }
 
@@ -128,7 +142,7 @@ func (g *Group) together(c call, about outline, work func() error) error {
 func (g *Group) fail(err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.err == nil && g.comm != nil {
+	if g.err == nil {
 		g.err = err
 	}
 }

@@ -1,8 +1,11 @@
 package dist
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/shoal-ml/shoal/internal/device"
 )
@@ -10,8 +13,10 @@ import (
 // link is the connection of a GPU to those of the other ranks. All optimizers on a
 // device share it.
 type link struct {
-	rt     device.Runtime
-	member device.Link
+	rt       device.Runtime
+	member   device.Link
+	timeout  time.Duration
+	watchdog *time.Timer // runs check a while after the latest sum
 }
 
 // connect gives the replica a link, if every rank has a card of its own.
@@ -34,7 +39,7 @@ func (r *replica) connect() error {
 	return rt.WithLinker(func(linker device.Linker) error {
 		member, err := g.join(linker)
 		if err == nil {
-			r.link = &link{rt, member}
+			r.link = &link{rt: rt, member: member, timeout: g.timeout}
 			g.links = append(g.links, r.link)
 		}
 		return err
@@ -53,7 +58,15 @@ func (g *Group) join(linker device.Linker) (_ device.Link, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return linker.Connect([]byte(all[0]), g.Rank(), g.Size())
+	var member device.Link
+	err = within(g.timeout, "NCCL to connect the ranks", func() (err error) {
+		member, err = linker.Connect([]byte(all[0]), g.Rank(), g.Size())
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return member, nil
 }
 
 // close lets the link's sums finish first. A device that is closed has done so.
@@ -61,7 +74,28 @@ func (l *link) close() error {
 	if err := l.rt.Wait(); err != nil && !errors.Is(err, device.ErrClosed) {
 		return err
 	}
-	return l.member.Close()
+	if l.watchdog != nil {
+		l.watchdog.Stop()
+	}
+	return within(l.timeout, "NCCL to disconnect the ranks", l.member.Close)
+}
+
+// watch comes before each sum. A sum that hangs soon stops the host from queueing more,
+// so only the latest needs watching.
+func (l *link) watch() {
+	if delay := l.timeout / 10; l.watchdog == nil {
+		l.watchdog = time.AfterFunc(delay, l.check)
+	} else {
+		l.watchdog.Reset(delay)
+	}
+}
+
+// check ends the process if the device is stuck. No call could return the error: Step has
+// only queued the sum, and whatever uses the device next waits behind it, even Close.
+func (l *link) check() {
+	if err := within(l.timeout, "NCCL to sum the gradients", l.rt.Wait); errors.Is(err, context.DeadlineExceeded) {
+		panic(fmt.Errorf("dist: Optimizer.Step: %w", err))
+	}
 }
 
 // throughLink queues the packing of a load, its sum and its unpacking. It does not wait.
@@ -82,6 +116,7 @@ func (r *replica) throughLink(l load) error {
 	if err := r.runGather(); err != nil {
 		return err
 	}
+	r.link.watch()
 	if err := rt.WithLinker(func(linker device.Linker) error { return linker.Sum(r.link.member, sums, terms, floats) }); err != nil {
 		return err
 	}

@@ -101,3 +101,33 @@ func TestAForeignLauncherIsRefused(t *testing.T) {
 		t.Errorf("it printed:\n%s", out)
 	}
 }
+
+// Rank 1 sleeps before a call. Rank 0 must name it and be able to exit, though MPI still waits.
+func TestAHangEndsTheJob(t *testing.T) {
+	for _, call := range []string{"Join", "Step", "Close"} {
+		t.Run(call, func(t *testing.T) {
+			if disttest.IsRank() {
+				hangBefore := func(next string) {
+					if next == call && os.Getenv("OMPI_COMM_WORLD_RANK") == "1" {
+						time.Sleep(time.Hour)
+					}
+				}
+				hangBefore("Join")
+				group, err := dist.Join(dist.Timeout(5 * time.Second))
+				must(t, err)
+				defer group.Close()
+				l := newLearner(newCPU(t), group, 10)
+				opt := l.wrap(t, group)
+				hangBefore("Step")
+				must(t, l.step(opt, 1))
+				hangBefore("Close")
+				must(t, group.Close())
+				return
+			}
+			t.Parallel()
+			if out, err := disttest.Launch(t, 2, disttest.OnlyThis(t)); err == nil || !strings.Contains(out, call+": waited 5s for the other ranks") {
+				t.Errorf("mpirun gave %v:\n%s", err, out)
+			}
+		})
+	}
+}

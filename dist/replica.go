@@ -9,16 +9,22 @@ import (
 	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/mpi"
 	"github.com/shoal-ml/shoal/internal/plan"
+	"github.com/shoal-ml/shoal/internal/resume"
 	"github.com/shoal-ml/shoal/internal/weights"
 )
 
-// replica is one rank's copy of a collection. The lock of the weights guards its fields.
+// replica is one rank's copy of a model. The lock of the weights guards its fields.
 type replica struct {
-	group  *Group
-	params *weights.Collection
-	rule   string // of its optimizer, if it has one
-	link   *link  // nil if gradients go through the host
+	group *Group
+	model *weights.Collection // all that must be equal on all ranks
 
+	// These are of its optimizer, if it has one.
+	params   *weights.Collection // the part of the model that it updates
+	settings []string            // as lines of the outline
+	link     *link               // nil if gradients go through the host
+	state    any                 // its state when that was last known to be equal
+
+	agreed  *agreed
 	outline outline
 	frozen  []bool // of each parameter, when the outline was made
 
@@ -28,17 +34,17 @@ type replica struct {
 	gather plan.Gatherer
 }
 
-func (r *replica) runtime() device.Runtime { return r.params.Store.Runtime }
+func (r *replica) runtime() device.Runtime { return r.model.Store.Runtime }
 
-// together is Group.together for a call about the collection, which it locks.
+// together is Group.together for a call about the model, which it locks.
 func (r *replica) together(c call, work func() error) error {
-	store, lock := r.params.Store, &r.runtime().Locks().Weights
+	store, lock := r.model.Store, &r.runtime().Locks().Weights
 	lock.Lock()
 	defer lock.Unlock()
-	if err := cmp.Or(store.Failure, blame.Caller(store.Err())); err != nil {
+	if err := cmp.Or(store.Failure, blame.Caller(cmp.Or(store.Err(), r.model.CheckFilled()))); err != nil {
 		return err
 	}
-	isCurrent := slices.EqualFunc(r.params.Params, r.frozen, func(p *weights.Param, frozen bool) bool { return p.Frozen == frozen })
+	isCurrent := slices.EqualFunc(r.model.Params, r.frozen, func(p *weights.Param, frozen bool) bool { return p.Frozen == frozen })
 	if r.outline.text == "" || !isCurrent {
 		r.describe()
 	}
@@ -47,9 +53,9 @@ func (r *replica) together(c call, work func() error) error {
 
 // describe lists all that must be the same for ranks to make the same update.
 func (r *replica) describe() {
-	lines := []string{"a device that computes with " + r.runtime().Info().Arithmetic, "the optimizer " + r.rule}
+	lines := append([]string{"a device that computes with " + r.runtime().Info().Arithmetic}, r.settings...)
 	r.frozen = r.frozen[:0]
-	for _, p := range r.params.Params {
+	for _, p := range r.model.Params {
 		kind := "parameter"
 		if p.Table {
 			kind = "table"
@@ -67,18 +73,25 @@ func (r *replica) describe() {
 func (r *replica) broadcast() error {
 	isSource := r.group.Rank() == 0
 	r.cargo.reset()
-	for _, p := range r.params.Params {
+	for _, p := range r.model.Params {
 		r.cargo.add(p.Weight.Addr, p.Shape.Size(), isSource)
 		if !isSource {
 			p.BeforeChange()
 			p.Changed()
 		}
 	}
+	r.agreed = r.group.agreedOf(r.model.Store)
+	r.agreed.note(r.model.Params)
+	return r.broadcastCargo()
+}
+
+func (r *replica) broadcastCargo() error {
 	return r.cargo.eachLoad(func(l load) error { return r.throughHost(mpi.Broadcast, l) })
 }
 
-// sumGradients sums every row that has a gradient on any rank. A dense parameter is one row.
-func (r *replica) sumGradients() error {
+// sumGradients sums every row that has a gradient on any rank, if the ranks are still
+// equal. A dense parameter is one row.
+func (r *replica) sumGradients(opt resume.Optimizer) error {
 	params := r.params.Params
 	if isIdle := r.rows.mark(params) == 0; isIdle {
 		// The other ranks have waited for their losses, which is how an optimizer learns
@@ -87,8 +100,15 @@ func (r *replica) sumGradients() error {
 			return err
 		}
 	}
-	if err := r.rows.unite(r.group.comm); err != nil {
+	words := len(r.rows)
+	r.rows = r.appendChanges(r.rows, opt) // one exchange serves both sets
+	if err := unite(r.group.comm, r.rows); err != nil {
 		return err
+	}
+	if changed := changeSet(r.rows[words:]); !changed.isEmpty() {
+		if err := r.compare(changed, opt); err != nil {
+			return err
+		}
 	}
 	r.cargo.reset()
 	for p, row := range r.rows.all(params) {

@@ -32,13 +32,15 @@ func (s *rowSet) mark(params []*weights.Param) (count int) {
 	return count
 }
 
-// unite adds the rows of all other ranks.
-func (s rowSet) unite(comm mpi.Comm) error {
-	buffer := mpi.Buffer[uint64](comm, len(s))
-	copy(buffer, s)
-	err := mpi.Do(comm, mpi.Or, buffer)
-	copy(s, buffer)
-	return err
+// unite replaces some words by their bitwise or over all ranks.
+func unite(comm mpi.Comm, words []uint64) error {
+	buffer := mpi.Buffer[uint64](comm, len(words))
+	copy(buffer, words)
+	if err := mpi.Do(comm, mpi.Or, buffer); err != nil {
+		return err
+	}
+	copy(words, buffer)
+	return nil
 }
 
 // all yields the rows of the set in order.

@@ -36,6 +36,18 @@ func (h held) Rule() string                { return h.o.update.rule.name }
 func (h held) Settings() []resume.Setting  { return h.o.settings }
 func (h held) Params() *weights.Collection { return h.o.params }
 
+func (h held) Outline() (rate float32, state any) {
+	o, loads := h.o, uint64(0)
+	for _, p := range o.params.Params {
+		loads += p.Loads // a load of the weights alone ends their average
+	}
+	state = [2]any{o.update.memory, loads}
+	if o.scheduled && !o.update.rateIsNew {
+		return -1, state
+	}
+	return o.update.rate[0], state
+}
+
 func (h held) Roles() []string {
 	roles := slices.Clone(h.o.update.rule.moments)
 	if h.o.update.averaging {

@@ -18,18 +18,14 @@ type Test func(*testing.T, *dist.Group)
 
 // OnGoroutines runs a test as some ranks, with a stand-in for MPI. It leaves the
 // closing of the group to the test.
-func OnGoroutines(t *testing.T, ranks int, test Test) {
-	j := &job{ranks: make([]*rank, ranks)}
-	j.changed.L = &j.mu
+func OnGoroutines(t *testing.T, ranks int, test Test, options ...dist.Option) {
+	j := newJob(ranks)
 	var running sync.WaitGroup
-	for i := range j.ranks {
-		j.ranks[i] = &rank{job: j, number: i}
-	}
 	for i, r := range j.ranks {
 		running.Go(func() {
 			defer j.end()
 			t.Run(fmt.Sprintf("rank %d of %d", i, ranks), func(t *testing.T) {
-				group, err := dist.Over(r)
+				group, err := dist.Over(r, options...)
 				must(t, err)
 				test(t, group)
 			})
@@ -37,6 +33,9 @@ func OnGoroutines(t *testing.T, ranks int, test Test) {
 	}
 	running.Wait()
 }
+
+// Alone returns the stand-in for a job of one rank.
+func Alone() mpi.Comm { return newJob(1).ranks[0] }
 
 // job is where the ranks meet.
 type job struct {
@@ -46,6 +45,15 @@ type job struct {
 	changed         sync.Cond
 	arrived, rounds int
 	ended           bool // a rank is gone, so no other operation can complete
+}
+
+func newJob(ranks int) *job {
+	j := &job{ranks: make([]*rank, ranks)}
+	j.changed.L = &j.mu
+	for i := range j.ranks {
+		j.ranks[i] = &rank{job: j, number: i}
+	}
+	return j
 }
 
 func (j *job) end() {
@@ -67,7 +75,7 @@ type rank struct {
 
 func (r *rank) Rank() int    { return r.number }
 func (r *rank) Size() int    { return len(r.ranks) }
-func (r *rank) Close() error { return nil }
+func (r *rank) Close() error { return r.Do(mpi.Or, nil) }
 
 // Buffer spoils the previous one, and returns one that is spoilt too.
 func (r *rank) Buffer(size int) []byte {

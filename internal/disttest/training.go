@@ -88,8 +88,13 @@ func Weights(t *testing.T, params *graph.Params) (all []float32) {
 // Identical reports whether all ranks have the same bits.
 func Identical(t *testing.T, group *dist.Group, values []float32) bool {
 	t.Helper()
+	return identical(t, group, mpi.As[byte](values))
+}
+
+func identical(t *testing.T, group *dist.Group, data []byte) bool {
+	t.Helper()
 	checksums := make([]float64, group.Size())
-	checksums[group.Rank()] = float64(crc32.ChecksumIEEE(mpi.As[byte](values)))
+	checksums[group.Rank()] = float64(crc32.ChecksumIEEE(data))
 	must(t, group.Sum(checksums))
 	return slices.Min(checksums) == slices.Max(checksums)
 }

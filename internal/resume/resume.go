@@ -19,8 +19,8 @@ type Generator struct {
 // Setting is something that an optimizer was made with. Files hold both strings.
 type Setting struct{ Name, Value string }
 
-// Optimizer is an optimizer that does nothing else until Release. Variables, Tensor
-// and Stage need the lock of the weights, which is taken after the optimizer's.
+// Optimizer is an optimizer that does nothing else until Release. Outline, Variables,
+// Tensor and Stage need the lock of the weights, which is taken after the optimizer's.
 type Optimizer interface {
 	// Rule names the update: "adam".
 	Rule() string
@@ -29,6 +29,10 @@ type Optimizer interface {
 	Settings() []Setting
 	// Params returns the collection that it updates.
 	Params() *weights.Collection
+	// Outline shows, with no wait for the device, whether anything but a step has changed
+	// it. The rate is that of the next step, or −1 if a schedule decides it. The state is
+	// comparable, and stays the same until a load.
+	Outline() (rate float32, state any)
 	// Roles names the tensors that it may keep for each parameter.
 	Roles() []string
 	// VariableNames names the numbers that outlast a step: those that all parameters

@@ -99,6 +99,7 @@ func (m *Machine) Close() error {
 	for h := range m.live {
 		_ = m.misuse("a leaked %s", h.kind)
 	}
+	clear(m.live) // a leaked device that the garbage collector closes must not reach the memory
 	return errors.Join(append(m.misuses, m.cpu.Close())...)
 }
 
