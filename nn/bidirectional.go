@@ -53,11 +53,13 @@ func NewBiLSTM(params *graph.Params, in, hidden int, options ...Option) *Bidirec
 }
 
 // Append appends to dst, for each input, the outputs of both cells at that input,
-// concatenated. Pass nil, or an earlier result cut to length 0 to reuse its
-// memory; dst must not overlap xs.
+// concatenated. Pass nil, or an earlier result cut to length 0 to reuse its memory.
 func (b *Bidirectional) Append(dst, xs []graph.Expr) []graph.Expr {
 	forward, backward, xs := b.prepare(xs)
 	dst = slices.Grow(dst, len(xs))
+	if overlap(dst[len(dst):][:len(xs)], xs) {
+		xs = slices.Clone(xs)
+	}
 	var left, right State
 	for _, x := range xs {
 		left = forward.Step(left, x)
@@ -69,6 +71,16 @@ func (b *Bidirectional) Append(dst, xs []graph.Expr) []graph.Expr {
 		outputs[i] = graph.Concat(0, outputs[i], right.H)
 	}
 	return dst
+}
+
+// overlap reports whether two slices of one length share an element.
+func overlap(a, b []graph.Expr) bool {
+	for i := range a {
+		if &a[i] == &b[0] || &b[i] == &a[0] {
+			return true
+		}
+	}
+	return false
 }
 
 // Encode returns the last outputs of both cells, concatenated: one vector for the

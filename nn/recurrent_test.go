@@ -234,3 +234,20 @@ func TestGraphsShareALayer(t *testing.T) {
 	}
 	wg.Wait()
 }
+
+func TestAppendMayOverwriteItsInputs(t *testing.T) {
+	dev := exec.NewCPU()
+	defer dev.Close()
+	g, layer := graph.New(dev), nn.NewBiLSTM(graph.NewParams(dev), 2, 1)
+	for to := range 3 {
+		all := make([]graph.Expr, 5)
+		xs := all[1:4]
+		for i := range xs {
+			xs[i] = g.Constant(graph.Dims(2), float32(1+i))
+		}
+		want := graph.Concat(0, layer.Append(nil, xs)...)
+		if off, err := graph.Concat(0, layer.Append(all[to:to], xs)...).Sub(want).Abs().Sum().Scalar(); err != nil || off > 1e-6 {
+			t.Errorf("written from %d on, the outputs are off by %v: %v", to, off, err)
+		}
+	}
+}
