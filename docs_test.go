@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/shoal-ml/shoal/internal/reference"
+	"github.com/shoal-ml/shoal/conformance/reference"
 )
 
 func TestEveryNameOfDyNetIsMapped(t *testing.T) {

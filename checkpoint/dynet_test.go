@@ -6,11 +6,11 @@ import (
 	"testing"
 
 	"github.com/shoal-ml/shoal/checkpoint"
+	"github.com/shoal-ml/shoal/conformance/linestest"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/lines/linestest"
 )
 
-// The files that DyNet itself wrote are tested in internal/suite.
+// The files that DyNet itself wrote are tested in conformance/suite.
 const sampleDyNet = "#Parameter# /é/W {2,2} 65 ZERO_GRAD\n+1.00000000e+00 -2.50000000e-01 +3.00000000e+00 +4.00000000e+00 \n" +
 	"#LookupParameter# /魚 {1,2} 33 ZERO_GRAD\n+5.00000000e+00 +6.00000000e+01 \n"
 

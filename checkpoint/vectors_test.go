@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/shoal-ml/shoal/checkpoint"
+	"github.com/shoal-ml/shoal/conformance/linestest"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/lines/linestest"
 )
 
 const sampleGloVe = "7 0.5 -1\nZoë 2e-1 +3\n. . . 4 5\n9\u00a0¾\t6\t7\n\n# 8 9\nnan 1 2\n"

@@ -4,9 +4,9 @@ import (
 	"math"
 	"testing"
 
+	"github.com/shoal-ml/shoal/conformance/plantest"
+	"github.com/shoal-ml/shoal/conformance/suite"
 	"github.com/shoal-ml/shoal/exec"
-	"github.com/shoal-ml/shoal/internal/plantest"
-	"github.com/shoal-ml/shoal/internal/suite"
 )
 
 func TestPlans(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/shoal-ml/shoal/conformance/disttest"
 	"github.com/shoal-ml/shoal/dist"
-	"github.com/shoal-ml/shoal/internal/disttest"
 )
 
 // One rank goes through NCCL, and two share the card through MPI.

@@ -9,13 +9,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/shoal-ml/shoal/conformance/suite"
 	"github.com/shoal-ml/shoal/cuda/internal/driver"
 	"github.com/shoal-ml/shoal/cuda/internal/native"
 	"github.com/shoal-ml/shoal/cuda/internal/sim"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/plan"
-	"github.com/shoal-ml/shoal/internal/suite"
 )
 
 var (

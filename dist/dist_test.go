@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"github.com/shoal-ml/shoal/checkpoint"
+	"github.com/shoal-ml/shoal/conformance/disttest"
 	"github.com/shoal-ml/shoal/dist"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/disttest"
 	"github.com/shoal-ml/shoal/internal/mpi"
 	"github.com/shoal-ml/shoal/optim"
 )

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/shoal-ml/shoal/checkpoint"
+	"github.com/shoal-ml/shoal/conformance/disttest"
 	"github.com/shoal-ml/shoal/dist"
-	"github.com/shoal-ml/shoal/internal/disttest"
 )
 
 func TestProcessesMatchOneProcess(t *testing.T) {

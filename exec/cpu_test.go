@@ -4,9 +4,9 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/shoal-ml/shoal/conformance/plantest"
 	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/plan"
-	"github.com/shoal-ml/shoal/internal/plantest"
 	"github.com/shoal-ml/shoal/kernels"
 )
 

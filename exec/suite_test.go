@@ -3,8 +3,8 @@ package exec_test
 import (
 	"testing"
 
+	"github.com/shoal-ml/shoal/conformance/suite"
 	"github.com/shoal-ml/shoal/exec"
-	"github.com/shoal-ml/shoal/internal/suite"
 	"github.com/shoal-ml/shoal/kernels"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/shoal-ml/shoal/conformance/suite"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/suite"
 	"github.com/shoal-ml/shoal/nn"
 	"github.com/shoal-ml/shoal/optim"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/shoal-ml/shoal/internal/lines/linestest"
+	"github.com/shoal-ml/shoal/conformance/linestest"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/shoal-ml/shoal/internal/lines/linestest"
+	"github.com/shoal-ml/shoal/conformance/linestest"
 )
 
 func TestFiles(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/shoal-ml/shoal/internal/lines/linestest"
+	"github.com/shoal-ml/shoal/conformance/linestest"
 )
 
 const samplePairs = "# Zoë said \"9\u00a0¾\"\tZoë dit\n\na\t# a a\n\"Oh\"\t\"Ah\"\n"

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/shoal-ml/shoal/internal/lines/linestest"
+	"github.com/shoal-ml/shoal/conformance/linestest"
 )
 
 const samplePlain = "#1 fan\n\n\u3000\n2\tZoë \u00a0¾\n"

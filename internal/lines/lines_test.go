@@ -8,7 +8,7 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/shoal-ml/shoal/internal/lines/linestest"
+	"github.com/shoal-ml/shoal/conformance/linestest"
 )
 
 var plain = Format{MaxBytes: 1 << 30}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/shoal-ml/shoal/internal/disttest"
+	"github.com/shoal-ml/shoal/conformance/disttest"
 )
 
 // MainUnderMPI is a TestMain that turns the test binary into the program when mpirun starts it.

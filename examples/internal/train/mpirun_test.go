@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shoal-ml/shoal/conformance/disttest"
 	"github.com/shoal-ml/shoal/examples/internal/cli"
 	"github.com/shoal-ml/shoal/examples/internal/clitest"
-	"github.com/shoal-ml/shoal/internal/disttest"
 )
 
 const returned = "a rank has returned an error"

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/shoal-ml/shoal/batcher"
+	"github.com/shoal-ml/shoal/conformance/reference"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/reference"
 	"github.com/shoal-ml/shoal/optim"
 )
 

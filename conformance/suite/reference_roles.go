@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/shoal-ml/shoal/internal/reference"
+	"github.com/shoal-ml/shoal/conformance/reference"
 )
 
 // builderParam is a parameter of one of DyNet's builders. Its role is a layer and

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/shoal-ml/shoal/conformance/reference"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/reference"
 	"github.com/shoal-ml/shoal/nn"
 )
 

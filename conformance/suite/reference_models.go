@@ -10,8 +10,8 @@ import (
 
 	"github.com/shoal-ml/shoal/batcher"
 	"github.com/shoal-ml/shoal/checkpoint"
+	"github.com/shoal-ml/shoal/conformance/reference"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/reference"
 	"github.com/shoal-ml/shoal/nn"
 	"github.com/shoal-ml/shoal/optim"
 )

@@ -39,7 +39,7 @@ func TestAFolderReplacesTheEmbeddedSet(t *testing.T) {
 }
 
 func TestARelativeFolderStartsAtTheModule(t *testing.T) {
-	t.Setenv(Variable, "internal/reference/data")
+	t.Setenv(Variable, "conformance/reference/data")
 	Read(t, "ops.jsonl")
 }
 

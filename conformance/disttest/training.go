@@ -9,11 +9,11 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/shoal-ml/shoal/conformance/suite"
 	"github.com/shoal-ml/shoal/dist"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
 	"github.com/shoal-ml/shoal/internal/mpi"
-	"github.com/shoal-ml/shoal/internal/suite"
 	"github.com/shoal-ml/shoal/nn"
 	"github.com/shoal-ml/shoal/optim"
 )
