@@ -7,6 +7,7 @@ import (
 	"github.com/shoal-ml/shoal/batcher"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/planning"
 	"github.com/shoal-ml/shoal/nn"
 )
@@ -51,7 +52,7 @@ func TestEachPassSavesSteps(t *testing.T) {
 	for _, pass := range []planning.Pass{
 		planning.Views, planning.Fuse, planning.Components, planning.InlineSums, planning.DeferWeights,
 	} {
-		if without := tagSentences(t, graph.Planning(planning.Config{Off: pass})).Stats().Steps; without <= all {
+		if without := tagSentences(t, door.Planning(planning.Config{Off: pass}).(graph.Option)).Stats().Steps; without <= all {
 			t.Errorf("%d steps without %v, and %d with it", without, pass, all)
 		}
 	}

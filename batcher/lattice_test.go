@@ -8,6 +8,7 @@ import (
 	"github.com/shoal-ml/shoal/batcher"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/planning"
 	"github.com/shoal-ml/shoal/nn"
 )
@@ -18,7 +19,7 @@ func readLattices(t *testing.T, strategy batcher.Strategy) (results []float32, s
 	const size, sentences, length = 4, 32, 30
 	dev := exec.NewCPU()
 	defer dev.Close()
-	g := graph.New(dev, graph.Autobatch(strategy), graph.Planning(planning.Config{Verify: true}))
+	g := graph.New(dev, graph.Autobatch(strategy), door.Planning(planning.Config{Verify: true}).(graph.Option))
 	params := graph.NewParams(dev, graph.Seed(0))
 	letters := params.AddTable("letters", 8, graph.Dims(size), graph.Glorot())
 	step, word := nn.NewLinear(params, 2*size, size), nn.NewLinear(params, 2*size, size)

@@ -10,6 +10,7 @@ import (
 	"github.com/shoal-ml/shoal/graph"
 	"github.com/shoal-ml/shoal/internal/args"
 	"github.com/shoal-ml/shoal/internal/device"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/resume"
 	"github.com/shoal-ml/shoal/internal/weights"
 	"github.com/shoal-ml/shoal/optim"
@@ -39,12 +40,12 @@ func hold(params *graph.Params, c *config, lock func(*weights.Store) func(), use
 	if c.Err != nil {
 		return c.Err
 	}
-	collection := graph.Collection(params)
+	collection := door.Collection(params)
 	store := collection.Store
 	m := &model{config: c, rt: store.Runtime, names: map[*weights.Param]string{}, held: make([]resume.Optimizer, len(c.optimizers))}
 	m.name(collection)
 	for _, i := range lockOrder(c.optimizers) {
-		held, err := optim.Hold(c.optimizers[i])
+		held, err := door.Hold(c.optimizers[i])
 		if err != nil {
 			return err
 		}

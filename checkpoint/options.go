@@ -7,6 +7,7 @@ import (
 
 	"github.com/shoal-ml/shoal/graph"
 	"github.com/shoal-ml/shoal/internal/args"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/optim"
 )
 
@@ -56,7 +57,7 @@ func Optimizer(o *optim.Optimizer) Option {
 // graphs are told apart by their order.
 func Generator(g *graph.Graph) Option {
 	return option("Generator", func(c *config) {
-		state, set, err := graph.Generator(g)
+		state, set, err := door.Generator(g)
 		c.generators, c.Err = append(c.generators, generator{state, set}), cmp.Or(c.Err, err)
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/shoal-ml/shoal/checkpoint"
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/nn"
 	"github.com/shoal-ml/shoal/optim"
 )
@@ -91,7 +92,7 @@ func TestVersion1Loads(t *testing.T) {
 	for _, p := range r.params.All() {
 		equal(t, p.Name(), values(t, p), digits(p)...)
 	}
-	g, _, err := graph.Generator(r.g)
+	g, _, err := door.Generator(r.g)
 	must(t, err)
 	if r.note != "a \"quoted\" <魚>\n" || !slices.Equal(r.tags, []string{"NOUN", "VERB"}) ||
 		g.Seed != math.MaxUint64 || g.Stream != 7 || g.Resets != 2 {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/shoal-ml/shoal/cuda/internal/driver"
 	"github.com/shoal-ml/shoal/cuda/internal/table"
@@ -48,8 +49,9 @@ func (b *backend) Counters() device.Counters {
 func (b *backend) Run(p *plan.Plan) error {
 	return b.call(func() error {
 		defer b.encoder.Forget()
+		start := time.Now()
 		work, err := b.encode(p)
-		if err != nil {
+		if b.counters.Encoding += time.Since(start); err != nil {
 			return err
 		}
 		return b.queue(work)

@@ -9,6 +9,7 @@ import (
 	"github.com/shoal-ml/shoal/cuda/internal/sim"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/plan"
 )
 
@@ -94,7 +95,7 @@ func TestEveryStatusIsChecked(t *testing.T) {
 func wantLost(t *testing.T, dev *exec.Device) {
 	t.Helper()
 	first := multiply(dev)
-	_, empty := exec.Runtime(dev).Run(&plan.Plan{})
+	_, empty := door.Runtime(dev).Run(&plan.Plan{})
 	for _, err := range []error{first, empty, dev.Wait()} {
 		if !errors.Is(err, exec.ErrDeviceLost) {
 			t.Errorf("got %v, want ErrDeviceLost", err)
@@ -117,7 +118,7 @@ func TestAStickyErrorLosesTheDevice(t *testing.T) {
 		g.AddTo(&p)
 		g.Copy(p.NewBuffer(1, false), between, 1)
 		g.AddTo(&p)
-		_, err = exec.Runtime(d.Device).Run(&p)
+		_, err = door.Runtime(d.Device).Run(&p)
 		wantError(t, errors.Join(err, d.Wait()), "CUDA_ERROR_ILLEGAL_ADDRESS")
 		for _, d := range []testDevice{d, neighbour} {
 			wantLost(t, d.Device)

@@ -12,8 +12,9 @@ import (
 	"github.com/shoal-ml/shoal/cuda/internal/table"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/internal/device"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/plan"
-	kernels "github.com/shoal-ml/shoal/kernels/cuda"
+	_ "github.com/shoal-ml/shoal/kernels/cuda" // sets door.Kernel
 )
 
 // Open opens the GPU with the given number, counting from 0. Close the device to
@@ -31,7 +32,7 @@ func Open(ordinal int, options ...exec.Option) (*exec.Device, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cuda.Open: %w", err)
 	}
-	return exec.Open(b, cfg), nil
+	return door.NewDevice(b, cfg).(*exec.Device), nil
 }
 
 // Count returns the number of GPUs that Open can choose from, or says why there are none.
@@ -62,7 +63,7 @@ func newBackend(d driver.Driver, ordinal int, cfg device.Config, size sizes) (*b
 	if err != nil {
 		return nil, err
 	}
-	if oldest := kernels.Steps().Capability; card.Capability < oldest {
+	if oldest := door.Kernel.Capability; card.Capability < oldest {
 		return nil, fmt.Errorf("%s is too old: its compute capability is %s, and %s is needed",
 			card.Name, capabilityName(card.Capability), capabilityName(oldest))
 	}
@@ -96,7 +97,7 @@ func (b *backend) acquire(card driver.Card, size sizes) (err error) {
 	}
 	b.own(func() error { return ctx.DestroyStream(b.stream) })
 
-	if b.kernel, err = ctx.LoadKernel(kernels.Steps()); err != nil {
+	if b.kernel, err = ctx.LoadKernel(door.Kernel); err != nil {
 		return explainLoad(err, card)
 	}
 	b.own(func() error { return ctx.UnloadKernel(b.kernel) })
@@ -144,7 +145,7 @@ func explainLoad(err error, card driver.Card) error {
 		return err
 	}
 	return fmt.Errorf("the NVIDIA driver is too old: it supports CUDA %s, and %s is needed: %w",
-		versionName(card.Driver), versionName(kernels.Steps().Driver), err)
+		versionName(card.Driver), versionName(door.Kernel.Driver), err)
 }
 
 // blasLibraries returns the versions of cuBLAS that a card can use, best first.

@@ -11,6 +11,7 @@ import (
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
 	"github.com/shoal-ml/shoal/internal/device"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/elem"
 	"github.com/shoal-ml/shoal/internal/plan"
 	"github.com/shoal-ml/shoal/nn"
@@ -36,7 +37,7 @@ func TestATableLargerThanTheRing(t *testing.T) {
 // way, twice over so that it has two phases.
 func shuffles(t *testing.T, r rig, plans, rows int) {
 	d := r.openStalling(t)
-	rt, random := exec.Runtime(d.Device), rand.New(rand.NewPCG(1, 2))
+	rt, random := door.Runtime(d.Device), rand.New(rand.NewPCG(1, 2))
 	block, err := rt.Alloc((1 + plans) * rows)
 	must(t, err)
 	want := make([]float32, (1+plans)*rows)
@@ -143,7 +144,7 @@ func TestInputGradientsAreCompleteOnAnyThread(t *testing.T) {
 func TestCopiesKeepProgramOrder(t *testing.T) {
 	onBoth(t, func(t *testing.T, r rig) {
 		d := r.openStalling(t)
-		rt := exec.Runtime(d.Device)
+		rt := door.Runtime(d.Device)
 		state, err := rt.Alloc(1)
 		must(t, err)
 		var b elem.Builder

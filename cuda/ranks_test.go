@@ -262,7 +262,7 @@ func TestRanksEndWhenNCCLHangs(t *testing.T) {
 func TestRanksMayIdleAfterASum(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		group, err := dist.Over(disttest.Alone())
+		group, err := disttest.Over(disttest.Alone())
 		must(t, err)
 		m := newTrainee(simRig(t).open(t).Device, 4)
 		opt, err := group.Wrap(m.opt)

@@ -15,6 +15,7 @@ import (
 	"github.com/shoal-ml/shoal/cuda/internal/sim"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/internal/device"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/plan"
 )
 
@@ -162,7 +163,7 @@ func (r rig) tryOpen(options ...exec.Option) (testDevice, error) {
 	if err != nil {
 		return testDevice{}, err
 	}
-	return testDevice{Device: exec.Open(b, cfg), backend: b, stall: func() {}}, nil
+	return testDevice{Device: door.NewDevice(b, cfg).(*exec.Device), backend: b, stall: func() {}}, nil
 }
 
 func (r rig) open(t testing.TB, options ...exec.Option) testDevice {

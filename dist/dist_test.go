@@ -147,7 +147,7 @@ func (m *meter) Do(op mpi.Op, buffer []byte) error {
 
 func TestAStepSendsTouchedRowsAndDenseGradientsInOneBuffer(t *testing.T) {
 	var m meter
-	group, err := dist.Over(&m)
+	group, err := disttest.Over(&m)
 	must(t, err)
 	l := newLearner(newCPU(t), group, 1000)
 	opt := l.wrap(t, group)
@@ -163,7 +163,7 @@ func TestAStepSendsTouchedRowsAndDenseGradientsInOneBuffer(t *testing.T) {
 // One optimizer's step is no cause for the other to compare the weights, nor is a new rate.
 func TestAnOrdinaryStepTakesThreeExchanges(t *testing.T) {
 	var m meter
-	group, err := dist.Over(&m)
+	group, err := disttest.Over(&m)
 	must(t, err)
 	l := newLearner(newCPU(t), group, 10)
 	adam := l.wrap(t, group)

@@ -11,6 +11,7 @@ import (
 	"github.com/shoal-ml/shoal/graph"
 	"github.com/shoal-ml/shoal/internal/blame"
 	"github.com/shoal-ml/shoal/internal/device"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/mpi"
 	"github.com/shoal-ml/shoal/internal/weights"
 )
@@ -44,12 +45,11 @@ func Join(options ...Option) (*Group, error) {
 	if err != nil {
 		return nil, fmt.Errorf("dist.Join: %w", err)
 	}
-	return Over(comm, options...)
+	return over(comm, options...)
 }
 
-// Over returns the group of a communicator. It is a door for this module's tests: its
-// signature names an internal type, and it may change in any release.
-func Over(comm mpi.Comm, options ...Option) (*Group, error) {
+// over returns the group of a communicator.
+func over(comm mpi.Comm, options ...Option) (*Group, error) {
 	if comm == nil {
 		return new(Group), nil
 	}
@@ -83,7 +83,7 @@ func (g *Group) Size() int {
 // Broadcast gives the parameters of a collection the values that they have on rank 0.
 // Wrap does so for its optimizer's whole model.
 func (g *Group) Broadcast(params *graph.Params) error {
-	r := replica{group: g, model: graph.Collection(params)}
+	r := replica{group: g, model: door.Collection(params)}
 	return r.together(callBroadcast, r.broadcast)
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/shoal-ml/shoal/graph"
 	"github.com/shoal-ml/shoal/internal/blame"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/resume"
 	"github.com/shoal-ml/shoal/optim"
 )
@@ -53,7 +54,7 @@ func (g *Group) Wrap(opt *optim.Optimizer) (*Optimizer, error) {
 // hold locks an optimizer for a collective call. If it cannot be used, the call is made
 // all the same, so that ranks whose optimizers can be are told.
 func (g *Group) hold(c call, opt *optim.Optimizer) (resume.Optimizer, error) {
-	held, err := optim.Hold(opt)
+	held, err := door.Hold(opt)
 	if err != nil {
 		about := newOutline("an optimizer that fails (" + firstLine(err.Error()) + ")")
 		return nil, cmp.Or(g.together(c, about, func() error { return nil }), blame.Caller(err))

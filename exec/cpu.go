@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/shoal-ml/shoal/internal/device"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/hostmem"
 	"github.com/shoal-ml/shoal/internal/plan"
 	"github.com/shoal-ml/shoal/internal/team"
@@ -37,7 +38,7 @@ func newCPU(cfg device.Config) (device.Backend, error) {
 		team:         team.New(cmp.Or(cfg.Threads, goruntime.GOMAXPROCS(0))),
 	}
 	var err error
-	if c.leader, err = kernels.NewRunner(c.instructions, c.team); err != nil {
+	if c.leader, err = door.NewRunner(c.instructions, c.team); err != nil {
 		c.team.Close()
 		return nil, fmt.Errorf("cpu: %w", err)
 	}
@@ -102,7 +103,7 @@ func (c *cpuBackend) takeRunner() device.Runner {
 		c.loners = c.loners[:n-1]
 		return r
 	}
-	r, _ := kernels.NewRunner(c.instructions, team.New(1)) // the leader has the same instructions
+	r, _ := door.NewRunner(c.instructions, team.New(1)) // the leader has the same instructions
 	return r
 }
 

@@ -36,12 +36,10 @@ func NewCPU(options ...Option) *Device {
 	if err != nil {
 		return &Device{&runtime{err: fmt.Errorf("exec.NewCPU: %w", err)}}
 	}
-	return Open(backend, cfg)
+	return open(backend, cfg)
 }
 
-// Open makes a device of a backend. It is a door for package cuda: its
-// signature names internal types, and it may change in any release.
-func Open(backend device.Backend, cfg device.Config) *Device {
+func open(backend device.Backend, cfg device.Config) *Device {
 	info := backend.Info()
 	cfg.Logger.Info("device opened", zap.String("device", info.Name))
 	rt := &runtime{backend: backend, info: info, layouts: make(chan *layout, spareLayouts)}
@@ -52,11 +50,6 @@ func Open(backend device.Backend, cfg device.Config) *Device {
 	rt.cleanup = goruntime.AddCleanup(rt, func(b device.Backend) { go b.Close() }, backend)
 	return &Device{rt}
 }
-
-// Runtime returns the inside of a device, which fails every call if d is nil.
-// It is a door for package graph: its signature names internal types, and it
-// may change in any release.
-func Runtime(d *Device) device.Runtime { return d.inside() }
 
 func (d *Device) inside() *runtime {
 	if d == nil || d.rt == nil {

@@ -30,6 +30,7 @@ type runtime struct {
 	err  error        // why the device cannot be used
 
 	plans, steps, waits atomic.Int64
+	inBackend           atomic.Int64 // nanoseconds in its Run and Wait
 	settled             atomic.Int64 // the last ticket that a Wait has covered
 }
 
@@ -105,7 +106,8 @@ func (rt *runtime) Run(p *plan.Plan) (device.Receipt, error) {
 	if err != nil {
 		return device.Receipt{}, err
 	}
-	planning := time.Since(start)
+	bound := time.Now()
+	defer rt.countSince(bound)
 	// Later plans run after this one, so its scratch is free once it is queued.
 	defer rt.heap.free(scratch)
 	if err = rt.backend.Run(p); errors.Is(err, ErrOutOfMemory) { // for a GPU's own tables
@@ -123,8 +125,14 @@ func (rt *runtime) Run(p *plan.Plan) (device.Receipt, error) {
 		entry.Write(zap.Int("steps", len(p.Steps)), zap.Int("table_words", len(p.Words)),
 			zap.Int64("kept_bytes", kept.Bytes), zap.Int64("scratch_bytes", scratch.Bytes))
 	}
-	return device.Receipt{Kept: kept, Ticket: rt.plans.Add(1), Planning: planning}, nil
+	return device.Receipt{Kept: kept, Ticket: rt.plans.Add(1), Planning: bound.Sub(start)}, nil
 }
+
+func (rt *runtime) Waiting() time.Duration {
+	return time.Duration(rt.inBackend.Load()) - rt.backend.Counters().Encoding
+}
+
+func (rt *runtime) countSince(start time.Time) { rt.inBackend.Add(int64(time.Since(start))) }
 
 // bind orders the steps of a plan and gives its buffers memory, in two blocks.
 func (rt *runtime) bind(p *plan.Plan) (kept, scratch device.Block, err error) {
@@ -182,6 +190,7 @@ func (rt *runtime) Wait() error {
 	defer rt.leave()
 	covered := rt.plans.Load()
 	rt.waits.Add(1)
+	defer rt.countSince(time.Now())
 	if err := rt.backend.Wait(); err != nil {
 		return err
 	}

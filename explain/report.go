@@ -39,9 +39,7 @@ type Op struct {
 	Forward, Backward time.Duration
 }
 
-// New makes a report. It is a door for package graph: its signature names an internal
-// type, and it may change in any release.
-func New(a *account.Account) *Report {
+func newReport(a *account.Account) *Report {
 	r := &Report{Device: a.Device, Nodes: a.Nodes, Flushes: len(a.Flushes), account: a}
 	tallies := tallyKinds(a.Timed)
 	r.Ops, r.Splits = sumOps(tallies), findSplits(tallies, a.Flushes)

@@ -42,7 +42,7 @@ func (g *Graph) Backward(loss Expr) error {
 	if err := g.checkCurrent(loss.id); err != nil {
 		return err
 	}
-	if err := g.runBackward(g.planner, loss); err != nil {
+	if err := g.runBackward(g.eval.Planner, loss); err != nil {
 		return blame.Caller(err)
 	}
 	g.nodeGradients.loss, g.nodeGradients.ready = loss, false
@@ -61,7 +61,7 @@ func (g *Graph) beginBackward() *sync.Mutex {
 
 func (g *Graph) runBackward(planner planning.Planner, loss Expr) error {
 	defer g.beginBackward().Unlock()
-	return g.run(planner, func(p *plan.Plan) error { return planner.Backward(p, loss.id) })
+	return g.eval.Run(planner, func(p *plan.Plan) error { return planner.Backward(p, loss.id) })
 }
 
 // habit notices a loop that differentiates the first thing it reads.
@@ -79,7 +79,7 @@ func (g *Graph) anticipate(x Expr) {
 	}
 	if g.habit.firstRead = x; g.habit.held && x.size() == 1 {
 		start := time.Now()
-		g.planner.Anticipate(x.id)
-		g.stats.Planning += time.Since(start)
+		g.eval.Planner.Anticipate(x.id)
+		g.eval.Planning += time.Since(start)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/shoal-ml/shoal/batcher"
+	"github.com/shoal-ml/shoal/graph/internal/merge"
 	"github.com/shoal-ml/shoal/internal/flat"
 	"github.com/shoal-ml/shoal/internal/planning"
 	"github.com/shoal-ml/shoal/internal/tape"
@@ -16,18 +17,17 @@ type routine struct {
 	operands [tape.MaxOperands]tape.ShapeID
 	results  [2]tape.ShapeID
 
-	inFull bool    // it cannot be defined
-	params []int32 // the Param nodes that its body reads
-	size   work    // of its body
+	inFull bool       // it cannot be defined
+	params []int32    // the Param nodes that its body reads
+	size   merge.Work // of its body
 }
 
 // maxRoutines keeps the search short.
 const maxRoutines = 32
 
-// Call returns step(x, h, c), a step of a recurrence in which h and c may be the zero
-// Expr. Where it can, it records one node for each result instead. It is a door for
-// package nn: its signature names an internal type, and it may change in any release.
-func Call(code *tape.Routine, x, h, c Expr, step func(x, h, c Expr) (Expr, Expr)) (Expr, Expr) {
+// call returns step(x, h, c), a step of a recurrence in which h and c may be the zero
+// Expr. Where it can, it records one node for each result instead.
+func call(code *tape.Routine, x, h, c Expr, step func(x, h, c Expr) (Expr, Expr)) (Expr, Expr) {
 	g := x.g
 	var shapes [tape.MaxOperands]tape.ShapeID
 	var ids [tape.MaxOperands]int32
@@ -43,12 +43,11 @@ func Call(code *tape.Routine, x, h, c Expr, step func(x, h, c Expr) (Expr, Expr)
 	if number < 0 {
 		return step(x, h, c)
 	}
-	r, before := &g.routines[number], len(g.tape.Nodes)
+	r := &g.routines[number]
 	g.ids = append(g.ids[:0], ids[:count]...)
 	if h, c = g.addVariadic(tape.Call, uint32(number), r.results[0]), (Expr{}); r.results[1] != 0 {
 		c = g.add(tape.Result, 0, 1, r.results[1], h.id, noArg) // if the call has failed, so does this
 	}
-	g.spared += int(r.size.nodes) - (len(g.tape.Nodes) - before)
 	return h, c
 }
 
@@ -97,19 +96,18 @@ func (g *Graph) define(number int, step func(x, h, c Expr) (Expr, Expr)) bool {
 	}
 	body := len(t.Nodes)
 	h, c := step(operands[0], operands[1], operands[2])
-	g.ids, r.results, r.size = g.ids[:0], [2]tape.ShapeID{}, work{}
+	g.ids, r.results, r.size = g.ids[:0], [2]tape.ShapeID{}, merge.Work{}
 	for k, result := range [...]Expr{h, c} {
 		if n := result.node(); n != nil {
 			g.ids, r.results[k] = append(g.ids, result.id), n.Shape
 		}
 	}
 	for _, n := range t.Nodes[body:] {
-		r.size = r.size.plus(work{1, int64(t.Size(n.Shape))})
+		r.size = r.size.Plus(merge.Work{Nodes: 1, Elements: int64(t.Size(n.Shape))})
 	}
 	g.addVariadic(tape.Return, uint32(number), 1)
 	var ok bool
 	if r.params, ok = t.IsDefinition(int32(start.Nodes), r.params[:0]); ok && g.err == nil {
-		g.spared -= len(t.Nodes) - start.Nodes
 		return true
 	}
 	t.KeepParams(start)

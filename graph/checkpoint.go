@@ -9,9 +9,9 @@ type checkpoints struct {
 }
 
 type checkpoint struct {
-	tape                                        tape.Length
-	blocks, customs, firstSlot, spared, flushes int
-	err                                         error
+	tape                                tape.Length
+	blocks, customs, firstSlot, flushes int
+	err                                 error
 }
 
 // nodes returns the number of nodes at the latest checkpoint, or 0.
@@ -34,14 +34,14 @@ func (g *Graph) Checkpoint() {
 		return
 	}
 	if g.Forward() == nil && g.request != nil {
-		_ = g.spoil(g.request.settle()) // it sticks
+		_ = g.spoil(g.request.Settle()) // it sticks
 	}
 	c := &g.checkpoints
 	c.states = append(c.states, checkpoint{
-		g.tape.Len(), g.memory.Len(), len(g.customs.ops), len(c.slots), g.spared, len(g.history.flushes), g.err,
+		g.tape.Len(), g.eval.Memory.Len(), len(g.customs.ops), len(c.slots), g.history.Len(), g.err,
 	})
 	c.slots = append(c.slots, g.tape.Params...)
-	g.planner.Checkpoint()
+	g.eval.Planner.Checkpoint()
 }
 
 // Revert takes back all that was recorded since the latest Checkpoint, and removes
@@ -63,16 +63,16 @@ func (g *Graph) Revert() error {
 	c.states, c.slots = c.states[:len(c.states)-1], c.slots[:state.firstSlot]
 
 	g.tape.Truncate(state.tape)
-	g.planner.Revert()
+	g.eval.Planner.Revert()
 	g.nodeGradients.forget()
-	g.memory.Truncate(state.blocks)
+	g.eval.Memory.Truncate(state.blocks)
 	g.customs.truncate(state.customs)
 	if g.request != nil {
-		g.request.truncate(state.tape)
+		g.request.Truncate(state.tape)
 	}
-	g.history.truncate(state.flushes)
+	g.history.Truncate(state.flushes)
 	g.outdated.truncate(state.tape.Nodes)
 	g.forgetRoutines()
-	g.spared, g.err, g.broken = state.spared, state.err, nil
+	g.err, g.broken = state.err, nil
 	return nil
 }

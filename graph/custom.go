@@ -100,12 +100,12 @@ func (g *Graph) lowerAdjoints(p *plan.Plan, nodes []int32, addrs []plan.Addr) er
 	if err := g.checkUnchanged(before); err != nil {
 		return err
 	}
-	if err := c.scratch.planner.Forward(p, c.targets...); err != nil {
+	if err := c.scratch.eval.Planner.Forward(p, c.targets...); err != nil {
 		return err
 	}
 	for i, grad := range c.grads {
 		if addrs[i] = 0; grad != (Expr{}) {
-			addrs[i] = c.scratch.planner.Value(grad.id)
+			addrs[i] = c.scratch.eval.Planner.Value(grad.id)
 		}
 	}
 	return nil

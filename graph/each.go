@@ -149,9 +149,9 @@ func (c *cohort) fetch() error {
 		c.wants, size = append(c.wants, co.wants...), size+co.size
 	}
 	c.got = flat.Resized(c.got, size)
-	c.g.history.inEach = true
+	c.g.inEach = true
 	err := c.g.await(c.wants, c.got)
-	c.g.history.inEach = false
+	c.g.inEach = false
 	c.outer = c.g.scope
 	rest := c.got
 	for _, co := range c.parked {

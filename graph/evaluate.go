@@ -2,11 +2,9 @@ package graph
 
 import (
 	"cmp"
-	"time"
 
+	"github.com/shoal-ml/shoal/internal/account"
 	"github.com/shoal-ml/shoal/internal/blame"
-	"github.com/shoal-ml/shoal/internal/plan"
-	"github.com/shoal-ml/shoal/internal/planning"
 )
 
 // Forward starts computing all that has been recorded, and does not wait for the
@@ -32,7 +30,7 @@ func (g *Graph) await(ids []int32, into []float32) error {
 		return g.coroutine.park(g, ids, into)
 	}
 	if g.request != nil {
-		return g.spoil(g.request.read(ids, into))
+		return g.spoil(g.readFromServer(ids, into))
 	}
 	return g.spoil(g.fetch(ids, into))
 }
@@ -80,79 +78,17 @@ func (g *Graph) canRun() error {
 func (g *Graph) flush(targets []int32, n int, into []float32) error {
 	g.forgetRoutines()
 	g.markOutdated(targets)
-	g.targets = append(g.targets[:0], targets...)
-	return g.run(g.planner, func(p *plan.Plan) error {
-		if err := g.planner.Forward(p, g.targets...); err != nil {
-			return err
-		}
-		busy := len(p.Steps)+len(p.Uploads) > 0
-		if busy {
-			g.stats.Flushes++
-		}
-		if busy || len(g.tape.Nodes) > g.history.latest().nodes {
-			g.noteFlush()
-		}
-		if n > 0 {
-			p.Download(g.joinValues(p, g.targets[:n], len(into)), into)
-		}
-		return nil
-	})
-}
-
-// joinValues returns the address of some values end to end, so that one download serves all.
-func (g *Graph) joinValues(p *plan.Plan, ids []int32, size int) plan.Addr {
-	if g.adjoin(ids) {
-		return g.planner.Value(ids[0])
-	}
-	joined := p.NewBuffer(size, false)
-	to := joined
-	for _, id := range ids {
-		n := g.expr(id).size()
-		g.gather.Copy(to, g.planner.Value(id), n)
-		to = to.Plus(n)
-	}
-	g.gather.AddTo(p)
-	return joined
-}
-
-// adjoin reports whether some values lie end to end already, as those of one batch do.
-// Several must be new, since older ones could be neighbours in different allocations.
-func (g *Graph) adjoin(ids []int32) bool {
-	next := g.planner.Value(ids[0])
-	for _, id := range ids {
-		if g.planner.Value(id) != next {
-			return false
-		}
-		next = next.Plus(g.expr(id).size())
-	}
-	return len(ids) == 1 || next.IsLocal()
-}
-
-// run makes a plan and hands it to the device.
-func (g *Graph) run(planner planning.Planner, fill func(*plan.Plan) error) error {
-	start := time.Now()
-	p := &g.plan
-	p.Reset()
-	if err := fill(p); err != nil {
+	g.targets = append(g.targets[:0], targets...) // or the caller's would escape to the heap
+	before := g.eval.Flushes
+	if err := g.eval.Flush(g.targets, n, into); err != nil {
 		return err
 	}
-	if len(p.Steps)+len(p.Uploads)+len(p.Downloads) == 0 {
-		return nil
-	}
-	if g.planning.Verify {
-		if err := p.Verify(); err != nil {
-			return err
+	if g.eval.Flushes > before || len(g.tape.Nodes) > g.history.Nodes() {
+		f := account.Flush{InEach: g.inEach}
+		if g.recordSites {
+			f.Site = lineOf(blame.Site())
 		}
+		g.history.Add(&g.tape, g.targets, f)
 	}
-	g.stats.Planning += time.Since(start)
-	receipt, err := g.rt.Run(p)
-	if err != nil {
-		return err
-	}
-	start = time.Now()
-	g.memory.Keep(receipt.Kept)
-	planner.Commit(p)
-	g.stats.Steps += len(p.Steps)
-	g.stats.Planning += receipt.Planning + time.Since(start)
 	return nil
 }

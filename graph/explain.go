@@ -4,9 +4,10 @@ import (
 	"strings"
 
 	"github.com/shoal-ml/shoal/explain"
-	"github.com/shoal-ml/shoal/internal/account"
+	"github.com/shoal-ml/shoal/graph/internal/replay"
 	"github.com/shoal-ml/shoal/internal/blame"
-	"github.com/shoal-ml/shoal/internal/planning"
+	"github.com/shoal-ml/shoal/internal/door"
+	"github.com/shoal-ml/shoal/internal/tape"
 )
 
 // Explain reports how all that has been recorded since the last Reset was batched,
@@ -28,48 +29,23 @@ func (g *Graph) Explain() (*explain.Report, error) {
 	weights := &g.rt.Locks().Weights
 	weights.RLock()
 	defer weights.RUnlock()
-	a, err := g.account()
+	loss := int32(tape.NoArg)
+	if x := g.nodeGradients.loss; x.node() != nil {
+		loss = x.id
+	}
+	a, err := replay.Account(replay.Graph{
+		Tape: &g.tape, History: &g.history, Loss: loss,
+		Runtime: g.rt, Strategy: g.strategy, Planning: g.planning, BeginBackward: g.beginBackward,
+	})
 	if err != nil {
 		return nil, blame.Caller(err)
-	}
-	return explain.New(a), nil
-}
-
-// shownPasses are those that change a plan, in an order in which none needs a later one.
-var shownPasses = []planning.Pass{
-	0, planning.Views, planning.Fuse, planning.Components, planning.Absorb, planning.InlineSums, planning.DeferWeights,
-}
-
-func (g *Graph) account() (*account.Account, error) {
-	r, err := g.newRehearsal()
-	if err != nil {
-		return nil, err
-	}
-	defer r.close()
-	a := &account.Account{Device: g.rt.Info().Name, Nodes: g.Stats().Nodes}
-	for _, f := range g.history.flushes {
-		a.Flushes = append(a.Flushes, account.Flush{InEach: f.InEach, Site: lineOf(f.Site)})
-	}
-	off := planning.AllPasses
-	for _, pass := range shownPasses {
-		off &^= pass
-		run, err := r.run(off, false)
-		if err != nil {
-			return nil, err
-		}
-		a.Stages = append(a.Stages, account.Stage{Pass: pass.String(), Run: run})
-	}
-	for range 2 { // the first pays for fresh memory and cold caches
-		if a.Timed, err = r.run(0, true); err != nil {
-			return nil, err
-		}
 	}
 	for _, kind := range a.Timed.Kinds {
 		if g.recordSites && kind.Node >= 0 {
 			kind.Site = lineOf(g.sites[kind.Node])
 		}
 	}
-	return a, nil
+	return door.NewReport(a).(*explain.Report), nil
 }
 
 // lineOf drops the calls from a site.

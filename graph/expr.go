@@ -25,10 +25,8 @@ func (x Expr) Shape() Shape {
 	return Shape{x.shape()}
 }
 
-// ShapeID returns the id of x's shape, or 0 if x is invalid, without building the shape.
-// It is a door for package nn: its signature names an internal type, and it may
-// change in any release.
-func ShapeID(x Expr) tape.ShapeID {
+// shapeID returns the id of x's shape, or 0 if x is invalid, without building the shape.
+func shapeID(x Expr) tape.ShapeID {
 	if n := x.node(); n != nil {
 		return n.Shape
 	}

@@ -5,10 +5,8 @@ import (
 	"github.com/shoal-ml/shoal/internal/resume"
 )
 
-// Generator returns the state of a graph's random draws, and a function that empties
-// the graph and gives it another. It is a door for package checkpoint: its signature
-// names an internal type, and it may change in any release.
-func Generator(g *Graph) (resume.Generator, func(resume.Generator), error) {
+// generator is door.Generator.
+func generator(g *Graph) (resume.Generator, func(resume.Generator), error) {
 	switch {
 	case g == nil || g.rt == nil:
 		return resume.Generator{}, nil, args.Errorf(notMadeByNew)

@@ -3,12 +3,12 @@ package graph
 import (
 	"fmt"
 
-	"github.com/shoal-ml/shoal/batcher"
 	"github.com/shoal-ml/shoal/exec"
+	"github.com/shoal-ml/shoal/graph/internal/eval"
+	"github.com/shoal-ml/shoal/graph/internal/replay"
 	"github.com/shoal-ml/shoal/internal/blame"
 	"github.com/shoal-ml/shoal/internal/device"
-	"github.com/shoal-ml/shoal/internal/plan"
-	"github.com/shoal-ml/shoal/internal/planning"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/rng"
 	"github.com/shoal-ml/shoal/internal/tape"
 )
@@ -25,22 +25,18 @@ type Graph struct {
 	resets  uint64
 	request *request // nil unless the graph is a Server's
 
-	rt      device.Runtime
-	memory  *device.Holdings
-	planner planning.Planner
-	plan    plan.Plan
-	gather  plan.Gatherer
-	stores  []storeSlots
-	stats   Stats
+	rt     device.Runtime
+	eval   *eval.Evaluator
+	stores []storeSlots
 
 	routines      []routine
-	spared        int // the nodes that calls stand for, less those that they and their definitions take
 	habit         habit
 	checkpoints   checkpoints
 	customs       customs
 	checking      bool     // a Debug graph is checking a node
 	sites         []string // by node, if they are recorded: the user's line and call
-	history       history
+	history       replay.History
+	inEach        bool // the flush to come serves the examples of Each
 	outdated      outdated
 	nodeGradients nodeGradients
 	shared        map[sharedKey]Expr
@@ -56,7 +52,7 @@ const notMadeByNew = "the graph was not made by New"
 // has that error for good.
 func New(dev *exec.Device, options ...Option) *Graph {
 	c, err := newConfig(options, graphOptions...)
-	g := newGraph(exec.Runtime(dev), c)
+	g := newGraph(door.Runtime(dev), c)
 	if err != nil {
 		g.dead, g.err = err, err
 	}
@@ -66,8 +62,7 @@ func New(dev *exec.Device, options ...Option) *Graph {
 func newGraph(rt device.Runtime, c config) *Graph {
 	g := &Graph{config: c, rt: rt, scope: scope{dropout: !c.inference}}
 	g.planning.Adjoints, g.planning.Inference = g.lowerAdjoints, c.inference
-	g.memory = device.NewHoldings(g, g.rt)
-	g.planner = batcher.New(&g.tape, g.strategy, g.planning)
+	g.eval = eval.New(&g.tape, rt, g.strategy, g.planning)
 	g.dead = blame.Caller(rt.Err())
 	g.clear()
 	return g
@@ -83,22 +78,20 @@ func (g *Graph) Reset() {
 }
 
 func (g *Graph) clear() {
-	g.tape.Reset()
-	g.planner.Reset()
-	g.memory.Release()
+	g.eval.Reset()
 	g.forgetParams()
 	clear(g.shared)
 	g.forgetRoutines()
 	g.habit.reset()
-	g.history.truncate(0)
+	g.history.Truncate(0)
 	g.outdated.truncate(0)
 	g.checkpoints.forget()
 	g.customs.truncate(0)
 	g.nodeGradients.forget()
 	if g.request != nil {
-		g.request.truncate(tape.Length{})
+		g.request.Reset()
 	}
-	g.err, g.broken, g.stats, g.spared = g.dead, nil, Stats{}, 0
+	g.err, g.broken = g.dead, nil
 	g.drawKey, g.draws = rng.Derive(rng.Derive(g.seed, g.stream)+g.rank, g.resets), 0
 }
 

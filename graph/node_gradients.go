@@ -66,9 +66,9 @@ func (g *Graph) keepGradients() error {
 	weights := &g.rt.Locks().Weights
 	weights.RLock()
 	defer weights.RUnlock()
-	err := g.planner.CheckWeights()
+	err := g.eval.Planner.CheckWeights()
 	if err == nil {
-		err = g.run(n.planner, func(p *plan.Plan) error { return n.planner.Forward(p, n.loss.id) })
+		err = g.eval.Run(n.planner, func(p *plan.Plan) error { return n.planner.Forward(p, n.loss.id) })
 	}
 	if err == nil {
 		err = g.runBackward(n.planner, n.loss)

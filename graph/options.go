@@ -87,10 +87,3 @@ func Autobatch(s batcher.Strategy) Option {
 		c.strategy, c.checks.Err = s, cmp.Or(c.checks.Err, err)
 	})
 }
-
-// Planning switches passes off or the verifier on. It is a door for this module's
-// tests and benchmark: its signature names an internal type, and it may change in
-// any release.
-func Planning(cfg planning.Config) Option {
-	return option("Planning", func(c *config) { c.planning = cfg })
-}

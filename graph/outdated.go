@@ -27,7 +27,7 @@ func (g *Graph) markOutdated(targets []int32) {
 	o.causes = flat.Zeroed(o.causes, len(t.Nodes))
 	causeOf := func(id int32) int32 {
 		// A parameter that only products have read has no copy in the graph.
-		if n := &t.Nodes[id]; int(id) < fresh && n.Op == tape.Param && g.planner.Value(id) == 0 && t.Params[n.Attr].ChangedAfter(id) {
+		if n := &t.Nodes[id]; int(id) < fresh && n.Op == tape.Param && g.eval.Planner.Value(id) == 0 && t.Params[n.Attr].ChangedAfter(id) {
 			o.causes[id] = int32(n.Attr) + 1
 		}
 		return o.causes[id]
@@ -38,14 +38,14 @@ func (g *Graph) markOutdated(targets []int32) {
 		for _, a := range t.ArgsOf(n) {
 			cause = max(cause, causeOf(a))
 		}
-		switch n.Op {
-		case tape.Param, tape.Lookup, tape.Product:
+		switch {
+		case n.Op.ReadsParam():
 			if slot := t.SlotOf(n); t.Params[slot].ChangedAfter(id) {
 				cause = int32(slot) + 1
 			}
-		case tape.Return:
+		case n.Op == tape.Return:
 			ofRoutine[n.Attr] = cause
-		case tape.Call:
+		case n.Op == tape.Call:
 			cause = max(cause, ofRoutine[n.Attr])
 		}
 		o.causes[id] = cause

@@ -6,6 +6,7 @@ import (
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/internal/blame"
 	"github.com/shoal-ml/shoal/internal/device"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/rng"
 	"github.com/shoal-ml/shoal/internal/shape"
 	"github.com/shoal-ml/shoal/internal/weights"
@@ -30,7 +31,7 @@ type family struct {
 // NewParams returns an empty collection. It takes [Seed].
 func NewParams(dev *exec.Device, options ...Option) *Params {
 	c, err := newConfig(options, "Seed")
-	rt := exec.Runtime(dev)
+	rt := door.Runtime(dev)
 	return newParams(rt, c.seed, cmp.Or(err, blame.Caller(rt.Err())))
 }
 
@@ -43,14 +44,10 @@ func newParams(rt device.Runtime, seed uint64, err error) *Params {
 // orFailed returns p, or a failed collection if NewParams has not made p.
 func (p *Params) orFailed() *Params {
 	if p == nil || p.c == nil {
-		return newParams(exec.Runtime(nil), 0, errorf(ErrArgument, "the collection is nil, or was not made by NewParams"))
+		return newParams(door.Runtime((*exec.Device)(nil)), 0, errorf(ErrArgument, "the collection is nil, or was not made by NewParams"))
 	}
 	return p
 }
-
-// Collection returns the inside of a collection. It is a door for packages nn and
-// optim: its signature names an internal type, and it may change in any release.
-func Collection(p *Params) *weights.Collection { return p.orFailed().c }
 
 // Sub returns a new collection inside p, whose parameters are named "name/...".
 // They also belong to p. A name that is taken gets a suffix: _1, _2 and so on.
@@ -133,7 +130,7 @@ func (p *Params) All() []*Param {
 }
 
 func (p *Params) checkFilled() error {
-	c := Collection(p)
+	c := p.orFailed().c
 	defer c.Store.RLock()()
 	return blame.Caller(c.CheckFilled())
 }
@@ -141,7 +138,7 @@ func (p *Params) checkFilled() error {
 // Err returns the failure of NewParams, or else the first failure to add a parameter
 // to this collection or to any other under the same NewParams.
 func (p *Params) Err() error {
-	store := Collection(p).Store
+	store := p.orFailed().c.Store
 	defer store.RLock()()
 	return store.Failure
 }
@@ -149,7 +146,7 @@ func (p *Params) Err() error {
 // ZeroGradients drops the gradients that Backward has added up. An optimizer's
 // step does this itself.
 func (p *Params) ZeroGradients() {
-	c := Collection(p)
+	c := p.orFailed().c
 	defer c.Store.Lock()()
 	for _, w := range c.Params {
 		w.ZeroGrad()
@@ -160,7 +157,7 @@ func (p *Params) ZeroGradients() {
 // device. Their parameters then fail with exec.ErrClosed. Closing twice is
 // harmless, and the error is always nil.
 func (p *Params) Close() error {
-	store := Collection(p).Store
+	store := p.orFailed().c.Store
 	defer store.Lock()()
 	store.Close()
 	return nil

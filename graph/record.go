@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"github.com/shoal-ml/shoal/internal/blame"
 	"github.com/shoal-ml/shoal/internal/shape"
 	"github.com/shoal-ml/shoal/internal/tape"
 )
@@ -16,14 +17,11 @@ func (g *Graph) add(op tape.Op, fn uint8, attr uint32, s tape.ShapeID, a, b int3
 	if g.debug {
 		return g.addAndCheck(op, fn, attr, s, [2]int32{a, b})
 	}
-	id, level := len(t.Nodes), tape.LevelOf(t.Nodes, op, a, b)
-	t.Nodes = append(t.Nodes, tape.Node{})
-	n := &t.Nodes[id] // a literal would be built on the stack and copied, which is slower
-	n.Op, n.Fn, n.Level, n.Attr, n.Shape, n.Epoch, n.Args[0], n.Args[1] = op, fn, level, attr, s, t.Epoch, a, b
+	id := t.Add(op, fn, attr, s, a, b)
 	if g.recordSites {
-		g.noteSite()
+		g.sites = append(g.sites[:id], blame.Site())
 	}
-	return Expr{g, int32(id), t.Epoch}
+	return Expr{g, id, t.Epoch}
 }
 
 func (g *Graph) tooLarge() Expr {
@@ -42,16 +40,8 @@ func (g *Graph) addShaped(op tape.Op, fn uint8, attr uint32, s shape.Shape, a, b
 // addVariadic records a node of a good shape whose arguments are g.ids.
 func (g *Graph) addVariadic(op tape.Op, attr uint32, s tape.ShapeID) Expr {
 	t, first := &g.tape, int32(len(g.tape.Args))
-	var level uint16
-	for _, id := range g.ids {
-		level = max(level, t.Nodes[id].Level)
-	}
 	t.Args = append(t.Args, g.ids...)
-	x := g.add(op, 0, attr, s, first, int32(len(t.Args)))
-	if n := x.node(); n != nil {
-		n.Level = min(level+1, tape.MaxLevel)
-	}
-	return x
+	return g.add(op, 0, attr, s, first, int32(len(t.Args)))
 }
 
 // derive records a node whose one argument is x, which is valid.

@@ -8,8 +8,10 @@ import (
 	"weak"
 
 	"github.com/shoal-ml/shoal/exec"
+	"github.com/shoal-ml/shoal/graph/internal/merge"
 	"github.com/shoal-ml/shoal/internal/blame"
 	"github.com/shoal-ml/shoal/internal/device"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/rng"
 )
 
@@ -25,11 +27,11 @@ type Server struct {
 	ended  chan struct{}
 
 	// Of the goroutine that flushes.
-	batch     []*request
+	batch     []*merge.Request
 	lastWidth int
 
 	mu     sync.Mutex
-	parked []*request // oldest first
+	parked []*merge.Request // oldest first
 	stats  ServerStats
 	closed bool
 	held   int // places whose requests have made one that is queued
@@ -51,7 +53,7 @@ type ServerStats struct {
 // and the options of [New]. Its graphs are always for Inference. If an option is bad, every
 // request returns that error.
 func NewServer(dev *exec.Device, options ...Option) *Server {
-	s := &Server{rt: exec.Runtime(dev), wake: make(chan struct{}, 1), ended: make(chan struct{})}
+	s := &Server{rt: door.Runtime(dev), wake: make(chan struct{}, 1), ended: make(chan struct{})}
 	s.config, s.err = newConfig(options, append([]string{"MaxRequests", "MaxFlush"}, graphOptions...)...)
 	if s.inference = true; s.err != nil {
 		s.limits.running = 0
@@ -60,7 +62,7 @@ func NewServer(dev *exec.Device, options ...Option) *Server {
 	for range s.limits.running {
 		s.graphs <- nil
 	}
-	go serve(weak.Make(s), newMerger(s.rt, s.config), s.wake, s.ended)
+	go serve(weak.Make(s), merge.New(s.rt, s.strategy, s.planning), s.wake, s.ended)
 	runtime.AddCleanup(s, func(wake chan struct{}) { close(wake) }, s.wake)
 	return s
 }
@@ -113,7 +115,7 @@ func (s *Server) admit(ctx context.Context) (g *Graph, number uint64, err error)
 		case g = <-s.graphs:
 			if g == nil {
 				g = newGraph(s.rt, s.config)
-				g.request = newRequest(s, g)
+				g.request = &request{Request: merge.NewRequest(&g.tape, g.eval), server: s}
 			}
 		case <-ctx.Done():
 		}

@@ -1,14 +1,16 @@
 package graph
 
+import "github.com/shoal-ml/shoal/graph/internal/merge"
+
 // limits are those of a Server.
 type limits struct {
 	running, queued int
-	flush           work
+	flush           merge.Work
 }
 
 const maxRunning = 1 << 20
 
-var defaultLimits = limits{running: 256, queued: 1024, flush: work{1 << 18, 1 << 27}}
+var defaultLimits = limits{running: 256, queued: 1024, flush: merge.Work{Nodes: 1 << 18, Elements: 1 << 27}}
 
 // MaxRequests sets how many requests a Server runs at once, which is the widest that
 // a batch can be, and how many more it queues. The defaults are 256 and 1,024.
@@ -26,13 +28,6 @@ func MaxRequests(running, queued int) Option {
 func MaxFlush(nodes, elements int) Option {
 	return option("MaxFlush", func(c *config) {
 		c.checks.Require(nodes >= 1 && elements >= 1, "a flush must admit at least 1 node and 1 element, not %d and %d", nodes, elements)
-		c.limits.flush = work{int64(nodes), int64(elements)}
+		c.limits.flush = merge.Work{Nodes: int64(nodes), Elements: int64(elements)}
 	})
 }
-
-// work is the size of what a flush computes.
-type work struct{ nodes, elements int64 }
-
-func (w work) plus(more work) work { return work{w.nodes + more.nodes, w.elements + more.elements} }
-
-func (w work) exceeds(limit work) bool { return w.nodes > limit.nodes || w.elements > limit.elements }

@@ -2,22 +2,25 @@ package graph
 
 import (
 	"cmp"
+	"context"
 	"runtime"
 	"slices"
 	"time"
 	"weak"
+
+	"github.com/shoal-ml/shoal/graph/internal/merge"
 )
 
 // await parks a request until a flush has served it, or its context is done.
-func (s *Server) await(r *request) error {
+func (s *Server) await(ctx context.Context, r *merge.Request) error {
 	s.mu.Lock()
 	s.parked = append(s.parked, r)
 	s.signal()
 	s.mu.Unlock()
 	select {
-	case err := <-r.served:
+	case err := <-r.Served:
 		return err
-	case <-r.ctx.Done():
+	case <-ctx.Done():
 	}
 	s.mu.Lock()
 	at := slices.Index(s.parked, r)
@@ -26,16 +29,15 @@ func (s *Server) await(r *request) error {
 	}
 	s.mu.Unlock()
 	if at < 0 { // a flush is reading its tape
-		return cmp.Or(whyDone(r.ctx), <-r.served)
+		return cmp.Or(whyDone(ctx), <-r.Served)
 	}
-	return whyDone(r.ctx)
+	return whyDone(ctx)
 }
 
 // serve flushes until the server is closed and drained. While it is idle it does not keep
 // the server alive, and wake is closed if the server has been dropped.
-func serve(server weak.Pointer[Server], m *merger, wake <-chan struct{}, ended chan<- struct{}) {
+func serve(server weak.Pointer[Server], m *merge.Merger, wake <-chan struct{}, ended chan<- struct{}) {
 	defer close(ended)
-	defer m.g.Close()
 	for range wake {
 		if s := server.Value(); s == nil || s.flushAll(m) {
 			return
@@ -44,13 +46,13 @@ func serve(server weak.Pointer[Server], m *merger, wake <-chan struct{}, ended c
 }
 
 // flushAll returns when no request is parked, and reports whether the server has ended.
-func (s *Server) flushAll(m *merger) (drained bool) {
+func (s *Server) flushAll(m *merge.Merger) (drained bool) {
 	for {
 		s.linger()
 		if s.batch, drained = s.take(s.batch[:0]); drained || len(s.batch) == 0 {
 			return drained
 		}
-		m.serve(s.batch)
+		m.Serve(s.batch)
 		s.lastWidth = len(s.batch)
 		clear(s.batch) // or it would keep alive the graphs that the server lets go of
 	}
@@ -83,12 +85,12 @@ func (s *Server) linger() {
 }
 
 // take removes the oldest parked requests, as many as one flush may have.
-func (s *Server) take(batch []*request) (_ []*request, drained bool) {
+func (s *Server) take(batch []*merge.Request) (_ []*merge.Request, drained bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var total work
+	var total merge.Work
 	for _, r := range s.parked {
-		if total = total.plus(r.work); total.exceeds(s.limits.flush) {
+		if total = total.Plus(r.Work); total.Exceeds(s.limits.flush) {
 			break
 		}
 		batch = append(batch, r)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/door"
 )
 
 func ExampleServer() {
@@ -92,7 +93,7 @@ func TestServerFillsFlushesUpToTheirCap(t *testing.T) {
 	dev := newDevice(t)
 	server := graph.NewServer(dev, graph.MaxFlush(4, 100))
 	defer server.Close()
-	unlock := graph.Collection(graph.NewParams(dev)).Store.Lock()
+	unlock := door.Collection(graph.NewParams(dev)).Store.Lock()
 	var wg sync.WaitGroup
 	submit := func(ctx context.Context, want error) {
 		wg.Go(func() {

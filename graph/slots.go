@@ -23,7 +23,7 @@ func (g *Graph) slotOf(p *Param) int {
 		return slot
 	}
 	changes := p.p.Changes.Load()
-	if g.request != nil && g.request.snapshots[slot].Predates(p.p) {
+	if g.request != nil && g.request.NeedsNewSlot(slot) {
 		return g.addSlot(p)
 	}
 	g.tape.Params[slot] = tape.Slot{Param: p.p, Changes: changes, Since: int32(len(g.tape.Nodes)), Node: -1}
@@ -56,12 +56,12 @@ func (g *Graph) addSlot(p *Param) int {
 	}
 	s := g.slotsOf(w.Store)
 	s.slots = flat.Extended(s.slots, max(len(s.slots), w.Index+1), 0)
-	g.tape.Params = append(g.tape.Params, tape.Slot{Param: w, Changes: w.Changes.Load(), Node: -1})
-	s.slots[w.Index] = int32(len(g.tape.Params))
+	slot := g.tape.AddSlot(w)
+	s.slots[w.Index] = int32(slot + 1)
 	if g.request != nil {
-		g.request.hold(w)
+		g.request.Hold(w)
 	}
-	return len(g.tape.Params) - 1
+	return slot
 }
 
 func (g *Graph) slotsOf(store *weights.Store) *storeSlots {
@@ -80,7 +80,5 @@ func (g *Graph) forgetParams() {
 	for i, s := range g.stores {
 		g.stores[i] = storeSlots{slots: s.slots[:0]}
 	}
-	if g.stores = g.stores[:0]; g.request != nil {
-		g.request.releaseWeights()
-	}
+	g.stores = g.stores[:0]
 }

@@ -4,7 +4,7 @@ import "time"
 
 // Stats describes what a graph has done since its last Reset.
 type Stats struct {
-	Nodes          int // operations recorded; some calls record several
+	Nodes          int // operations recorded; a call may record several, and a step of a recurrent layer only one or two
 	Flushes        int // times that pending nodes were computed
 	Batches        int // of the forward pass
 	ProductBatches int // those that multiply matrices
@@ -17,12 +17,14 @@ type Stats struct {
 
 // Stats returns the graph's statistics.
 func (g *Graph) Stats() Stats {
-	if g.planner == nil {
+	if g.eval == nil {
 		return Stats{}
 	}
-	s, counts := g.stats, g.planner.Counts()
-	s.Nodes, s.Batches, s.ProductBatches = len(g.tape.Nodes)+g.spared, counts.Batches, counts.Products
-	return s
+	e, counts := g.eval, g.eval.Planner.Counts()
+	return Stats{
+		Nodes: len(g.tape.Nodes), Flushes: e.Flushes, Batches: counts.Batches, ProductBatches: counts.Products,
+		Steps: e.Steps, Planning: e.Planning,
+	}
 }
 
 // LowerBound returns figures that no order of batching could bring Stats.Batches
@@ -30,9 +32,9 @@ func (g *Graph) Stats() Stats {
 // It reads the whole graph once for each kind of batch, so keep it out of loops
 // that are being timed.
 func (g *Graph) LowerBound() (batches, productBatches int) {
-	if g.planner == nil {
+	if g.eval == nil {
 		return 0, 0
 	}
-	bound := g.planner.Bound()
+	bound := g.eval.Planner.Bound()
 	return bound.Batches, bound.Products
 }

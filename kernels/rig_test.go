@@ -25,7 +25,7 @@ func (r *rig) runner(tb testing.TB, instructions string, threads int) func() {
 	tb.Helper()
 	t := team.New(threads)
 	tb.Cleanup(t.Close)
-	runner, err := NewRunner(instructions, t)
+	runner, err := newRunner(instructions, t)
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -46,10 +46,7 @@ type task struct {
 	packing *packing // Product: keeps the weight's panels alive, should its owner drop them
 }
 
-// NewRunner returns a Runner that uses one of the Available instruction sets, and has
-// the team to itself. It is a door for package exec: its signature names internal
-// types, and it may change in any release.
-func NewRunner(instructions string, t *team.Team) (device.Runner, error) {
+func newRunner(instructions string, t *team.Team) (device.Runner, error) {
 	r := &runner{team: t, programs: map[programKey]*program{}}
 	for _, set := range simd.Sets() {
 		if set.Name == instructions {

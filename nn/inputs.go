@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/door"
+	"github.com/shoal-ml/shoal/internal/tape"
 )
 
 // checkVector returns an error unless x is a vector of a size, or is invalid, which
@@ -19,9 +21,11 @@ func checkVector(what string, x graph.Expr, n int) error {
 	return nil
 }
 
+var shapeID = door.ShapeID.(func(graph.Expr) tape.ShapeID)
+
 // surelyFits is the quick part of checkVector: the id of a plain vector's shape is its size.
 func surelyFits(x graph.Expr, n int) bool {
-	id := graph.ShapeID(x)
+	id := shapeID(x)
 	return id == 0 || int(id) == n
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/weights"
 )
 
@@ -56,7 +57,7 @@ const (
 // noteForgetBias leaves the forget bias on the parameter b, for package checkpoint: the
 // same values make another function under another bias.
 func (c *config) noteForgetBias(params *graph.Params, b *graph.Param, hidden int) {
-	collection := graph.Collection(params)
+	collection := door.Collection(params)
 	defer collection.Store.Lock()()
 	for _, p := range slices.Backward(collection.Params) {
 		if p.Name == b.Name() {

@@ -7,6 +7,7 @@ import (
 	"github.com/shoal-ml/shoal/graph"
 	"github.com/shoal-ml/shoal/internal/args"
 	"github.com/shoal-ml/shoal/internal/blame"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/shape"
 )
 
@@ -146,7 +147,7 @@ func (c *config) sizes(in, hidden int) {
 func (c *config) check(params *graph.Params) error {
 	err := blame.Caller(c.Err)
 	if err != nil {
-		graph.Collection(params).Store.Fail(err)
+		door.Collection(params).Store.Fail(err)
 	}
 	return err
 }

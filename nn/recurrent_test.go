@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/shoal-ml/shoal/batcher"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
 	"github.com/shoal-ml/shoal/nn"
@@ -211,6 +212,7 @@ func TestTheCostOfRecording(t *testing.T) {
 		}
 	}
 
+	g = graph.New(dev, graph.Autobatch(batcher.None)) // which records every step in full
 	lstm, x := nn.NewLSTM(p, 4, 4), ones(g, 4)
 	s := lstm.Step(lstm.Step(nn.State{}, x), x)
 	before := g.Stats().Nodes

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/tape"
 )
 
@@ -12,7 +13,7 @@ import (
 // [NewGRU] or [NewSimpleRNN].
 type RNN struct {
 	layers                     []recurrence
-	routines                   []tape.Routine // by layer
+	routines                   []routine // by layer
 	in, hidden                 int
 	inputDropout, stateDropout float32
 	unmasked                   run   // of all sequences with no dropout
@@ -24,6 +25,16 @@ type RNN struct {
 type recurrence interface {
 	step(g *graph.Graph, x, h graph.Expr, prev layerState) layerState
 }
+
+// routine is a layer's step with no dropout on its state, which a graph records only once.
+type routine struct {
+	tape.Routine
+	step stepFunc
+}
+
+type stepFunc = func(x, h, c graph.Expr) (graph.Expr, graph.Expr)
+
+var call = door.Call.(func(code *tape.Routine, x, h, c graph.Expr, step stepFunc) (graph.Expr, graph.Expr))
 
 // run is what the steps of one sequence share. It never changes.
 type run struct {
@@ -41,7 +52,12 @@ func newRNN(params *graph.Params, in, hidden int, c *config, newLayer func(param
 	if r.err == nil {
 		c.eachLayer(params, in, hidden, func(params *graph.Params, in int) { r.layers = append(r.layers, newLayer(params, in)) })
 	}
-	r.routines = make([]tape.Routine, len(r.layers))
+	for _, layer := range r.layers {
+		r.routines = append(r.routines, routine{step: func(x, h, c graph.Expr) (graph.Expr, graph.Expr) {
+			after := layer.step(x.Graph(), x, h, layerState{h, c})
+			return after.h, after.c
+		}})
+	}
 	return r
 }
 
@@ -73,10 +89,7 @@ func (r *RNN) Step(prev State, x graph.Expr) State {
 		}
 		var after layerState
 		if h == before.h {
-			after.h, after.c = graph.Call(&r.routines[i], x, h, before.c, func(x, h, c graph.Expr) (graph.Expr, graph.Expr) {
-				after := layer.step(g, x, h, layerState{h, c})
-				return after.h, after.c
-			})
+			after.h, after.c = call(&r.routines[i].Routine, x, h, before.c, r.routines[i].step)
 		} else { // in full, so that the mask is fused with the step before
 			after = layer.step(g, x, h, before)
 		}

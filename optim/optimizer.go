@@ -12,6 +12,7 @@ import (
 	"github.com/shoal-ml/shoal/internal/args"
 	"github.com/shoal-ml/shoal/internal/blame"
 	"github.com/shoal-ml/shoal/internal/device"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/resume"
 	"github.com/shoal-ml/shoal/internal/weights"
 )
@@ -37,7 +38,7 @@ func newOptimizer(params *graph.Params, rate float32, c *config, r rule) *Optimi
 	if o.err = cmp.Or(params.Err(), blame.Caller(cmp.Or(checkRate(rate), c.check()))); o.err != nil {
 		return o
 	}
-	o.params, o.settings = graph.Collection(params), c.settings()
+	o.params, o.settings = door.Collection(params), c.settings()
 	o.rt, o.scheduled = o.params.Store.Runtime, c.cycle != nil
 	o.update = updater{
 		rt: o.rt, rule: r, programs: newPrograms(r, c), vacant: map[int]int{},

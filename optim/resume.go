@@ -11,9 +11,7 @@ import (
 	"github.com/shoal-ml/shoal/internal/weights"
 )
 
-// Hold locks an optimizer and returns its inside. It is a door for package
-// checkpoint: its signature names an internal type, and it may change in any release.
-func Hold(o *Optimizer) (resume.Optimizer, error) {
+func hold(o *Optimizer) (resume.Optimizer, error) {
 	o.mu.Lock()
 	err := o.check()
 	switch {

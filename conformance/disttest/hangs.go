@@ -11,7 +11,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/shoal-ml/shoal/dist"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/internal/mpi"
 )
@@ -51,7 +50,7 @@ func hangAt(t *testing.T, n int, devs []*exec.Device) (call string, err error) {
 }
 
 func makeAllCalls(t *testing.T, comm mpi.Comm, dev *exec.Device) (string, error) {
-	group, err := dist.Over(comm)
+	group, err := Over(comm)
 	if err != nil {
 		return "Join", err
 	}

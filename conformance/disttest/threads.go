@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/shoal-ml/shoal/dist"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/mpi"
 )
 
@@ -25,7 +26,7 @@ func OnGoroutines(t *testing.T, ranks int, test Test, options ...dist.Option) {
 		running.Go(func() {
 			defer j.end()
 			t.Run(fmt.Sprintf("rank %d of %d", i, ranks), func(t *testing.T) {
-				group, err := dist.Over(r, options...)
+				group, err := Over(r, options...)
 				must(t, err)
 				test(t, group)
 			})
@@ -147,3 +148,6 @@ func must(t *testing.T, err error) {
 		t.Fatal(err)
 	}
 }
+
+// Over returns the group of a communicator.
+var Over = door.Over.(func(mpi.Comm, ...dist.Option) (*dist.Group, error))

@@ -13,6 +13,7 @@ import (
 	"github.com/shoal-ml/shoal/batcher"
 	"github.com/shoal-ml/shoal/graph"
 	"github.com/shoal-ml/shoal/internal/device"
+	"github.com/shoal-ml/shoal/internal/door"
 )
 
 // formsPerOp is how many choices of shapes and attributes each op is tried with.
@@ -52,7 +53,7 @@ func checkGradient(t *testing.T, what string, s setting, record func(*graph.Grap
 		loss := record(g, params)
 		// Recording makes the parameters. Nothing is computed yet, so a write that the graph
 		// does not learn of is as good as other initial values.
-		p, moved := graph.Collection(params).Params[param], values(t, params.All()[param])[element]+delta
+		p, moved := door.Collection(params).Params[param], values(t, params.All()[param])[element]+delta
 		must(t, device.Write(p.Store.Runtime, p.Weight.Addr.Plus(element), []float32{moved}))
 		return scalar(t, loss)
 	}

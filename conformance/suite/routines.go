@@ -35,8 +35,8 @@ func routines(t *testing.T, open Opener) {
 				s := setting{dev, batcher.Auto, off}
 				got, nodes := awkwardSteps(t, s, n, build)
 				got.compare(t, s, Tolerance, want)
-				if nodes != inFull {
-					t.Errorf("%v: it counts %d nodes, and %d with no calls", s, nodes, inFull)
+				if calls := name != "normalized LSTM"; nodes > inFull || (nodes < inFull) != calls {
+					t.Errorf("%v: it records %d nodes, and %d with no calls", s, nodes, inFull)
 				}
 			}
 		})

@@ -13,6 +13,7 @@ import (
 	"github.com/shoal-ml/shoal/batcher"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/planning"
 	"github.com/shoal-ml/shoal/nn"
 )
@@ -32,7 +33,7 @@ func serverBatches(t *testing.T, open Opener) {
 }
 
 func newServer(t *testing.T, dev *exec.Device, options ...graph.Option) *graph.Server {
-	server := graph.NewServer(dev, append(options, graph.Planning(planning.Config{Verify: true}))...)
+	server := graph.NewServer(dev, append(options, door.Planning(planning.Config{Verify: true}).(graph.Option))...)
 	t.Cleanup(func() { must(t, server.Close()) })
 	return server
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/shoal-ml/shoal/batcher"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/planning"
 )
 
@@ -101,7 +102,7 @@ func (s setting) String() string { return s.strategy.String() + " without [" + s
 // graph returns a graph that draws as every other does, unless the options have a seed.
 func (s setting) graph(options ...graph.Option) *graph.Graph {
 	return graph.New(s.dev, append([]graph.Option{
-		graph.Seed(0), graph.Autobatch(s.strategy), graph.Planning(planning.Config{Off: s.off, Verify: true}),
+		graph.Seed(0), graph.Autobatch(s.strategy), door.Planning(planning.Config{Off: s.off, Verify: true}).(graph.Option),
 	}, options...)...)
 }
 

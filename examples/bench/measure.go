@@ -13,6 +13,7 @@ import (
 	"github.com/shoal-ml/shoal/examples/internal/cli"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/planning"
 )
 
@@ -37,7 +38,9 @@ type trial struct {
 	steps  int
 }
 
-func (t trial) passes() graph.Option { return graph.Planning(planning.Config{Off: t.without}) }
+func (t trial) passes() graph.Option {
+	return door.Planning(planning.Config{Off: t.without}).(graph.Option)
+}
 
 // measure runs a workload in this process, and returns its median run.
 func measure(o *options, w workload) (result, error) {

@@ -4,6 +4,7 @@ package device
 
 import (
 	"errors"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -72,6 +73,8 @@ type Counters struct {
 	PlainLaunches, CooperativeLaunches, BLASCalls, NCCLCalls int64 // queued on a GPU
 
 	Stalls int64 // times that the host waited for a free staging buffer, or to free memory
+
+	Encoding time.Duration // the part of Run in which the host made tables
 }
 
 // MaxThreads bounds Config.Threads. Each thread has a goroutine and scratch of its own.

@@ -30,6 +30,9 @@ type Runtime interface {
 	Wait() error
 	// Settled reports whether a Wait has covered the plan with this ticket.
 	Settled(ticket int64) bool
+	// Waiting returns the time that all goroutines have spent in handing work to an open
+	// device and waiting for it. The rest of a step is the host's, up to the encoded tables.
+	Waiting() time.Duration
 	// Locks returns the locks that guard all parameters on the device.
 	Locks() *Locks
 	// Info describes the backend.

@@ -64,8 +64,6 @@ const (
 	// Invert gives what plan.Invert does, for each of some n by n matrices. Attrs: n, their number.
 	Invert
 
-	// The ops from here on are variadic.
-
 	// Concat cuts each argument into equally many runs and interleaves them. Attr: that number.
 	Concat
 	// Sum adds arguments of its own size.
@@ -82,21 +80,58 @@ const (
 	NumOps
 )
 
+// property is a set of facts about an op.
+type property uint8
+
+const (
+	variadic   property = 1 << iota // it may have any number of arguments
+	hasAttrs                        // Attr is a position in Tape.Attrs
+	readsParam                      // it reads the weights of a slot
+	light                           // it is element-wise or moves nothing, so it does not count in Node.Level
+	inRoutine                       // it may stand in the definition of a Routine
+)
+
+var ops = [NumOps]struct {
+	name string
+	is   property
+}{
+	Input:     {"Input", 0},
+	Param:     {"Param", readsParam},
+	Lookup:    {"Lookup", hasAttrs | readsParam},
+	Extern:    {"Extern", hasAttrs},
+	Uniform:   {"Uniform", hasAttrs},
+	Operand:   {"Operand", inRoutine},
+	Elem:      {"Elem", light | inRoutine},
+	View:      {"View", light | inRoutine},
+	Part:      {"Part", light | inRoutine},
+	Take:      {"Take", hasAttrs},
+	Result:    {"Result", light},
+	Product:   {"Product", readsParam | inRoutine},
+	MatMul:    {"MatMul", hasAttrs},
+	Reduce:    {"Reduce", hasAttrs | inRoutine},
+	Repeat:    {"Repeat", hasAttrs | inRoutine},
+	Normalize: {"Normalize", hasAttrs},
+	Swap:      {"Swap", hasAttrs},
+	Index:     {"Index", hasAttrs},
+	Scatter:   {"Scatter", hasAttrs},
+	TopK:      {"TopK", hasAttrs},
+	Invert:    {"Invert", hasAttrs},
+	Concat:    {"Concat", variadic},
+	Sum:       {"Sum", variadic},
+	Custom:    {"Custom", variadic},
+	Return:    {"Return", variadic | inRoutine},
+	Call:      {"Call", variadic},
+}
+
+func (op Op) is(p property) bool { return ops[op].is&p != 0 }
+
 // Variadic reports whether the op may have any number of arguments.
-func (op Op) Variadic() bool { return op >= Concat }
+func (op Op) Variadic() bool { return op.is(variadic) }
 
 // HasAttrs reports whether a node's Attr is a position in Tape.Attrs.
-func (op Op) HasAttrs() bool {
-	return op >= Lookup && op <= Uniform || op == Take || op > Product && !op.Variadic()
-}
+func (op Op) HasAttrs() bool { return op.is(hasAttrs) }
 
-// addsLevel reports whether the op counts in Node.Level.
-func (op Op) addsLevel() bool { return op < Elem || op > Part && op != Result }
+// ReadsParam reports whether the op reads the weights of Tape.SlotOf.
+func (op Op) ReadsParam() bool { return op.is(readsParam) }
 
-var opNames = [NumOps]string{
-	"Input", "Param", "Lookup", "Extern", "Uniform", "Operand", "Elem", "View", "Part", "Take", "Result",
-	"Product", "MatMul", "Reduce", "Repeat", "Normalize", "Swap", "Index", "Scatter", "TopK", "Invert",
-	"Concat", "Sum", "Custom", "Return", "Call",
-}
-
-func (op Op) String() string { return opNames[op] }
+func (op Op) String() string { return ops[op].name }

@@ -17,9 +17,7 @@ const MaxOperands = 3
 func (t *Tape) IsDefinition(first int32, params []int32) (_ []int32, ok bool) {
 	for i := range t.Nodes[first:] {
 		n := &t.Nodes[int(first)+i]
-		switch n.Op {
-		case Operand, Elem, View, Part, Product, Reduce, Repeat, Return:
-		default:
+		if !n.Op.is(inRoutine) {
 			return params, false
 		}
 		for _, a := range t.ArgsOf(n) {

@@ -41,3 +41,6 @@ func (t *Tape) Size(id ShapeID) int32 {
 	}
 	return t.sizes[^id]
 }
+
+// SizeOf returns the number of elements of a node.
+func (t *Tape) SizeOf(node int32) int { return int(t.Size(t.Nodes[node].Shape)) }

@@ -40,20 +40,6 @@ const NoArg = -1
 // MaxLevel is the highest Node.Level.
 const MaxLevel = math.MaxUint16 - 1
 
-// LevelOf returns the level of a node with up to two arguments among some nodes.
-func LevelOf(nodes []Node, op Op, a, b int32) (level uint16) {
-	if uint(a) < uint(len(nodes)) {
-		level = nodes[a].Level
-	}
-	if uint(b) < uint(len(nodes)) {
-		level = max(level, nodes[b].Level)
-	}
-	if op.addsLevel() && level < MaxLevel {
-		level++
-	}
-	return level
-}
-
 // Slot is a parameter that the tape uses.
 type Slot struct {
 	*weights.Param
@@ -127,6 +113,42 @@ func (t *Tape) Full() bool {
 	return len(t.Nodes) >= MaxNodes || len(t.Args)|len(t.Attrs)|len(t.Data) >= MaxWords
 }
 
+// HasRoomFor reports whether so much more would leave the tape within its limits.
+func (t *Tape) HasRoomFor(l Length) bool {
+	return len(t.Nodes)+l.Nodes < MaxNodes && max(len(t.Args)+l.Args, len(t.Attrs)+l.Attrs, len(t.Data)+l.Data) < MaxWords
+}
+
+// Add appends a node and returns its id. The last two arguments are its Args.
+func (t *Tape) Add(op Op, fn uint8, attr uint32, s ShapeID, a, b int32) int32 {
+	var level uint16
+	nodes := t.Nodes
+	if op.Variadic() {
+		for _, id := range t.Args[a:b] {
+			level = max(level, nodes[id].Level)
+		}
+	} else {
+		if uint(a) < uint(len(nodes)) {
+			level = nodes[a].Level
+		}
+		if uint(b) < uint(len(nodes)) {
+			level = max(level, nodes[b].Level)
+		}
+	}
+	if !op.is(light) && level < MaxLevel {
+		level++
+	}
+	t.Nodes = append(t.Nodes, Node{})
+	n := &t.Nodes[len(nodes)] // a literal would be built on the stack and copied, which is slower
+	n.Op, n.Fn, n.Level, n.Attr, n.Shape, n.Epoch, n.Args[0], n.Args[1] = op, fn, level, attr, s, t.Epoch, a, b
+	return int32(len(nodes))
+}
+
+// AddSlot appends a slot for a parameter's present values, and returns its number.
+func (t *Tape) AddSlot(p *weights.Param) int {
+	t.Params = append(t.Params, Slot{Param: p, Changes: p.Changes.Load(), Node: -1})
+	return len(t.Params) - 1
+}
+
 // ArgsOf returns the ids of a node's arguments.
 func (t *Tape) ArgsOf(n *Node) []int32 {
 	if n.Op.Variadic() {
@@ -144,7 +166,7 @@ func (t *Tape) AddAttrs(numbers ...int) uint32 {
 	return uint32(at)
 }
 
-// SlotOf returns the slot of the parameter that a Param or a Lookup reads.
+// SlotOf returns the slot of the parameter that a node reads.
 func (t *Tape) SlotOf(n *Node) int {
 	if n.Op == Lookup {
 		return int(t.Attrs[n.Attr])

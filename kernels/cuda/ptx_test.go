@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/elem"
 )
 
@@ -36,7 +37,7 @@ func TestPTXWasBuiltFromTheseSources(t *testing.T) {
 }
 
 func TestStepsDescribesThePTX(t *testing.T) {
-	k := Steps()
+	k := door.Kernel
 	for _, want := range []string{
 		".entry " + k.Entry + "(",
 		fmt.Sprintf(".target sm_%d\n", k.Capability),

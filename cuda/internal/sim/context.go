@@ -5,8 +5,8 @@ import (
 	"unsafe"
 
 	"github.com/shoal-ml/shoal/cuda/internal/driver"
-	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/internal/device"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/plan"
 )
 
@@ -93,7 +93,7 @@ func (c *context) destroy(call string, match func(*handle) bool) error {
 		if c.find(func(s *handle) bool { return len(s.queue) > 0 }) != nil {
 			return c.misuse("%s: queued work may still use the %s", call, h.kind)
 		}
-		exec.Runtime(c.cpu).Free(h.block)
+		door.Runtime(c.cpu).Free(h.block)
 		delete(c.live, h)
 		return nil
 	})
@@ -125,7 +125,7 @@ func (c *context) Release() error {
 
 func (c *context) Alloc(bytes int64) (plan.Addr, error) {
 	h, err := c.create("cuMemAlloc", "allocation", func(h *handle) (err error) {
-		if h.block, err = exec.Runtime(c.cpu).Alloc(int(bytes+3) / 4); err != nil {
+		if h.block, err = door.Runtime(c.cpu).Alloc(int(bytes+3) / 4); err != nil {
 			return &driver.Error{Call: "cuMemAlloc", Code: driver.OutOfMemory, Name: "CUDA_ERROR_OUT_OF_MEMORY"}
 		}
 		return nil

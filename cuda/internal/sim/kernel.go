@@ -7,7 +7,7 @@ import (
 
 	"github.com/shoal-ml/shoal/cuda/internal/driver"
 	"github.com/shoal-ml/shoal/cuda/internal/table"
-	"github.com/shoal-ml/shoal/exec"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/elem"
 	"github.com/shoal-ml/shoal/internal/hostmem"
 	"github.com/shoal-ml/shoal/internal/plan"
@@ -90,7 +90,7 @@ func (m *Machine) runStep(s table.Step) {
 }
 
 func (m *Machine) runPlan(p *plan.Plan) {
-	if _, err := exec.Runtime(m.cpu).Run(p); err != nil {
+	if _, err := door.Runtime(m.cpu).Run(p); err != nil {
 		_ = m.misuse("running a step: %w", err)
 	}
 }

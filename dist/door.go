@@ -1,0 +1,7 @@
+package dist
+
+import "github.com/shoal-ml/shoal/internal/door"
+
+func init() {
+	door.Over = over
+}

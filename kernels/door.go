@@ -1,0 +1,7 @@
+package kernels
+
+import "github.com/shoal-ml/shoal/internal/door"
+
+func init() {
+	door.NewRunner = newRunner
+}
