@@ -6,9 +6,11 @@ require (
 	github.com/VictoriaMetrics/metrics v1.45.0
 	github.com/google/btree v1.1.3
 	github.com/schollz/progressbar/v3 v3.19.1
+	github.com/x448/float16 v0.8.4
 	go.uber.org/zap v1.28.0
 	golang.org/x/sys v0.50.0
 	golang.org/x/term v0.48.0
+	golang.org/x/text v0.44.0
 	gorgonia.org/cu v0.9.6
 	pgregory.net/rapid v1.3.0
 )

@@ -12,7 +12,7 @@ import (
 
 // claim locks a draft. The system ends the lock when the file is closed or its writer dies.
 func claim(f *os.File) {
-	for errors.Is(unix.Flock(int(f.Fd()), unix.LOCK_EX), unix.EINTR) { //nolint:revive // a signal only interrupts the wait
+	for errors.Is(unix.Flock(int(f.Fd()), unix.LOCK_EX), unix.EINTR) { // a signal only interrupts the wait
 	}
 }
 

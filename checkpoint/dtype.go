@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"unsafe"
+
+	"github.com/x448/float16"
 )
 
 // dtypeBits has the types of safetensors. A file may hold any of them, though only
@@ -34,22 +36,10 @@ func floats(dtype string, data []byte) []float32 {
 		case "BF16":
 			values[i] = math.Float32frombits(uint32(binary.LittleEndian.Uint16(data[2*i:])) << 16)
 		default:
-			values[i] = fromFloat16(binary.LittleEndian.Uint16(data[2*i:]))
+			values[i] = float16.Frombits(binary.LittleEndian.Uint16(data[2*i:])).Float32()
 		}
 	}
 	return values
-}
-
-// fromFloat16 widens a sign, 5 bits of exponent and 10 of fraction, which is exact.
-func fromFloat16(h uint16) float32 {
-	sign, exponent, fraction := uint32(h>>15)<<31, uint32(h>>10&31), uint32(h&1023)
-	switch exponent {
-	case 0:
-		return math.Float32frombits(sign | math.Float32bits(float32(fraction)*0x1p-24))
-	case 31:
-		return math.Float32frombits(sign | 255<<23 | fraction<<13)
-	}
-	return math.Float32frombits(sign | (exponent+127-15)<<23 | fraction<<13)
 }
 
 // asF32 encodes values. The result may share their memory.

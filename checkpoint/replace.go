@@ -13,6 +13,9 @@ import (
 
 // replaceFile has fill write a draft beside a file, and renames it over the file once
 // it is on the disk. A link stays a link, and the file keeps its permissions.
+//
+// The libraries for this either leave out Windows or replace a link, and none of them
+// syncs the folder or removes the drafts of killed writers.
 func replaceFile(path string, fill func(*draft) error) error {
 	path, old, err := resolve(path)
 	if err != nil {

@@ -6,32 +6,24 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// decode tells a file's compression and encoding from its first bytes.
-func decode(in *bufio.Reader) (*bufio.Reader, error) {
-	var failure error // Peek reports an error once, and a later read may not repeat it
-	starts := func(mark string) bool {
-		head, err := in.Peek(len(mark))
-		if err != nil && !errors.Is(err, io.EOF) {
-			failure = err
-		}
-		return string(head) == mark
+const gzipMark = "\x1f\x8b"
+
+// decode returns the text of a file, in UTF-8.
+func decode(r io.Reader) (*bufio.Reader, error) {
+	in := bufio.NewReader(r)
+	head, err := in.Peek(len(gzipMark))
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
 	}
-	if starts("\x1f\x8b") {
-		unzipped, err := gzip.NewReader(in)
-		if err != nil {
+	if r = in; string(head) == gzipMark {
+		if r, err = gzip.NewReader(in); err != nil {
 			return nil, fmt.Errorf("bad gzip header: %w", err)
 		}
-		in = bufio.NewReader(unzipped)
 	}
-	switch {
-	case starts("\xff\xfe\x00\x00"), starts("\x00\x00\xfe\xff"):
-		return nil, errors.New("the file is in UTF-32; save it as UTF-8")
-	case starts("\xff\xfe"):
-		return bufio.NewReader(&utf16Reader{in: in}), nil
-	case starts("\xfe\xff"):
-		return bufio.NewReader(&utf16Reader{in: in, bigEndian: true}), nil
-	}
-	return in, failure
+	return bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop))), nil
 }

@@ -51,7 +51,7 @@ type Scanner struct {
 func New(name string, r io.Reader, format Format) *Scanner {
 	s := &Scanner{name: name, format: format}
 	var err error
-	if s.in, err = decode(bufio.NewReader(r)); err != nil {
+	if s.in, err = decode(r); err != nil {
 		s.Err = s.ErrorAt(1, "%w", err)
 	}
 	return s
@@ -71,7 +71,7 @@ func (s *Scanner) Next() bool {
 		err = errors.New("the file is cut short")
 	case err != nil:
 	case bytes.IndexByte(s.buf, 0) >= 0:
-		err = errors.New("a NUL byte: the file is not text, or is UTF-16 without a byte-order mark")
+		err = errors.New("a NUL byte: the file is not text, or is UTF-32, or UTF-16 without a byte-order mark")
 	case !utf8.Valid(s.buf):
 		err = errors.New("invalid UTF-8; save the file as UTF-8")
 	}

@@ -3,6 +3,8 @@ package sim
 import (
 	"math"
 
+	"github.com/x448/float16"
+
 	"github.com/shoal-ml/shoal/cuda/internal/driver"
 	"github.com/shoal-ml/shoal/cuda/internal/table"
 	"github.com/shoal-ml/shoal/internal/plan"
@@ -24,7 +26,7 @@ func oldestFor(a driver.Arithmetic) int {
 func runGemm(g driver.Gemm) {
 	scalar := func(s driver.Scalar) float32 {
 		if g.Compute == driver.ComputeHalf {
-			return fromHalf(uint16(s))
+			return float16.Frombits(uint16(s)).Float32()
 		}
 		return math.Float32frombits(uint32(s))
 	}
@@ -80,7 +82,7 @@ func convert(s table.Step, from, to plan.Addr, n int) {
 func get(f driver.Format, addr plan.Addr, i int) float32 {
 	switch f {
 	case driver.Half:
-		return fromHalf(at[uint16](addr, i+1)[i])
+		return at[float16.Float16](addr, i+1)[i].Float32()
 	case driver.BFloat:
 		return math.Float32frombits(uint32(at[uint16](addr, i+1)[i]) << 16)
 	default:
@@ -92,18 +94,10 @@ func get(f driver.Format, addr plan.Addr, i int) float32 {
 func set(f driver.Format, addr plan.Addr, i int, x float32) {
 	switch f {
 	case driver.Half:
-		bits := math.Float32bits(x / halfBias)
-		at[uint16](addr, i+1)[i] = uint16(bits>>16&0x8000 | (bits+1<<12)>>13&0x7fff)
+		at[float16.Float16](addr, i+1)[i] = float16.Fromfloat32(x)
 	case driver.BFloat:
 		at[uint16](addr, i+1)[i] = uint16((math.Float32bits(x) + 1<<15) >> 16)
 	default:
 		at[float32](addr, i+1)[i] = x
 	}
-}
-
-// halfBias is the ratio of a float16 to the float32 with the same exponent bits.
-const halfBias = 0x1p112
-
-func fromHalf(h uint16) float32 {
-	return math.Float32frombits(uint32(h&0x8000)<<16|uint32(h&0x7fff)<<13) * halfBias
 }
