@@ -1,7 +1,6 @@
 package checkpoint
 
 import (
-	"encoding"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -70,45 +69,11 @@ func encodeValue(value any) (text string, intact bool, err error) {
 	}
 	data, err := json.Marshal(value)
 	if err == nil {
-		err = checkExported(reflect.ValueOf(value))
+		err = checkLossless(reflect.ValueOf(value))
 	}
 	// Package json silently writes this escape for a byte that is not UTF-8, and for nothing else.
 	replaced := strings.Contains(strings.ReplaceAll(string(data), `\\`, ""), `\ufffd`)
 	return string(data), !replaced && utf8.Valid(data), err
-}
-
-// checkExported returns an error for a field that package json leaves out without being told to.
-func checkExported(v reflect.Value) error {
-	if !v.IsValid() || marshalsItself(v.Type()) || v.CanAddr() && marshalsItself(v.Addr().Type()) {
-		return nil
-	}
-	switch v.Kind() { //nolint:exhaustive // the others have no parts
-	case reflect.Pointer, reflect.Interface:
-		return checkExported(v.Elem())
-	case reflect.Array, reflect.Slice, reflect.Map:
-		for _, element := range v.Seq2() {
-			if err := checkExported(element); err != nil {
-				return err
-			}
-		}
-	case reflect.Struct:
-		for field, value := range v.Fields() {
-			if field.Name == "_" || field.Tag.Get("json") == "-" {
-				continue
-			}
-			if isEmbedded := field.Anonymous && reflect.Indirect(value).Kind() == reflect.Struct; !field.IsExported() && !isEmbedded {
-				return fmt.Errorf("its field %s is not exported, and would be lost; export it, or tag it `json:\"-\"`", field.Name)
-			}
-			if err := checkExported(value); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func marshalsItself(t reflect.Type) bool {
-	return t.Kind() != reflect.Interface && (t.Implements(reflect.TypeFor[json.Marshaler]()) || t.Implements(reflect.TypeFor[encoding.TextMarshaler]()))
 }
 
 // checkName returns an error unless a header can hold a user's name.

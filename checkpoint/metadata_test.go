@@ -9,6 +9,7 @@ import (
 
 	"github.com/shoal-ml/shoal/checkpoint"
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/nn"
 )
 
 func TestMetadataLosesNoField(t *testing.T) {
@@ -19,6 +20,22 @@ func TestMetadataLosesNoField(t *testing.T) {
 		hidden{3, 700}, &hidden{}, []hidden{{}}, map[string]any{"at": &hidden{}}, struct{ At hidden }{}, struct{ hidden }{},
 	} {
 		fails(t, checkpoint.Write(io.Discard, params, checkpoint.Metadata("at", value)), graph.ErrArgument, `"at"`, "field epoch")
+	}
+
+	type Latest struct{ Epoch int }
+	for words, value := range map[string]any{
+		"embedded Vocab": &struct {
+			nn.Vocab
+			Epoch int
+		}{},
+		"named Epoch": struct {
+			shown
+			Latest
+		}{},
+		"field shown":     struct{ *shown }{&shown{}},
+		"rounded float64": map[string]any{"seed": uint64(1<<60 + 1)},
+	} {
+		fails(t, checkpoint.Write(io.Discard, params, checkpoint.Metadata("at", value)), graph.ErrArgument, words)
 	}
 
 	type whole struct {

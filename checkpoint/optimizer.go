@@ -128,8 +128,9 @@ func (l *loader) matchOptimizer(s optimizerState) {
 // matchShared takes the rate, and the other shared variables, which are the place in a
 // cycle, unless that is another cycle than the file's.
 func (l *loader) matchShared(s optimizerState) {
-	isNewCycle := slices.ContainsFunc(s.Settings(), func(setting resume.Setting) bool {
-		return setting.Name == "cyclical" && l.ignoreSettings && l.file.metadata[sharedName(s.key, setting.Name)] != setting.Value
+	isNewCycle := l.ignoreSettings && slices.ContainsFunc(s.Settings(), func(setting resume.Setting) bool {
+		saved, isSaved := l.file.metadata[sharedName(s.key, setting.Name)]
+		return setting.Name == "cyclical" && (isSaved && saved != setting.Value || l.file.byName[sharedName(s.key, "position")] == nil)
 	})
 	shared, _ := s.VariableNames()
 	for _, name := range shared {

@@ -1,8 +1,6 @@
 package checkpoint
 
 import (
-	"slices"
-
 	"github.com/shoal-ml/shoal/internal/weights"
 )
 
@@ -13,11 +11,13 @@ const version1 = "1"
 func (f *File) isVersion1() bool { return f.metadata[versionKey] == version1 }
 
 // ownVariableName returns where the file would have a variable of a parameter. Version 1 has
-// one for all parameters that were being trained: those with a moment or an average, and the
-// tables that have only lacked a gradient.
+// one for all parameters, which holds for those that have the tensor that it is about.
 func (l *loader) ownVariableName(s optimizerState, variable string, p *weights.Param) string {
-	has := func(role string) bool { return l.file.byName[ownName(s.key, role, l.names[p])] != nil }
-	if l.file.isVersion1() && (slices.ContainsFunc(s.Roles(), has) || p.Table && !p.Frozen) {
+	role := s.Roles()[0]
+	if variable == "averaged" {
+		role = "average"
+	}
+	if l.file.isVersion1() && l.file.byName[ownName(s.key, role, l.names[p])] != nil {
 		return sharedName(s.key, variable)
 	}
 	return ownName(s.key, variable, l.names[p])

@@ -114,6 +114,7 @@ func TestVersion2IsWhatIsWritten(t *testing.T) {
 	for _, file := range [][]byte{version1Bytes(t), version2} {
 		r := newRun(t)
 		must(t, load(file, r.params, r.state()...))
+		must(t, load(file, r.params, append(r.state(), checkpoint.IgnoreSettings())...)) // no setting differs
 		if !bytes.Equal(written(t, r.params, r.state()...), version2) {
 			t.Error("the file comes out differently")
 		}

@@ -1,6 +1,7 @@
 package dist
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -63,8 +64,7 @@ func over(comm mpi.Comm, options ...Option) (*Group, error) {
 	return g, nil
 }
 
-// Rank returns the number of this process, from 0 to Size − 1. Pass it to
-// graph.Rank, so that dropout differs between ranks that have one seed.
+// Rank returns the number of this process, from 0 to Size − 1.
 func (g *Group) Rank() int {
 	if g.comm == nil {
 		return 0
@@ -136,6 +136,13 @@ func (g *Group) together(c call, about outline, work func() error) error {
 		g.err = errClosed
 	}
 	return blame.Caller(err)
+}
+
+// refuse makes a collective call that has no work, so that ranks with no such error are told.
+// If all have it, the group can go on.
+func (g *Group) refuse(c call, err error) error {
+	about := newOutline("the error (" + firstLine(err.Error()) + ")")
+	return cmp.Or(g.together(c, about, func() error { return nil }), blame.Caller(err))
 }
 
 // fail makes all later calls fail, after an error that has left this rank unlike the others.

@@ -1,7 +1,6 @@
 package dist
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -51,13 +50,11 @@ func (g *Group) Wrap(opt *optim.Optimizer) (*Optimizer, error) {
 	return o, nil
 }
 
-// hold locks an optimizer for a collective call. If it cannot be used, the call is made
-// all the same, so that ranks whose optimizers can be are told.
+// hold locks an optimizer for a collective call.
 func (g *Group) hold(c call, opt *optim.Optimizer) (resume.Optimizer, error) {
 	held, err := door.Hold(opt)
 	if err != nil {
-		about := newOutline("an optimizer that fails (" + firstLine(err.Error()) + ")")
-		return nil, cmp.Or(g.together(c, about, func() error { return nil }), blame.Caller(err))
+		return nil, g.refuse(c, err)
 	}
 	return held, nil
 }

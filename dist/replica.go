@@ -44,11 +44,31 @@ func (r *replica) together(c call, work func() error) error {
 	if err := cmp.Or(store.Failure, blame.Caller(cmp.Or(store.Err(), r.model.CheckFilled()))); err != nil {
 		return err
 	}
+	if err := r.check(c); err != nil {
+		return r.group.refuse(c, err)
+	}
 	isCurrent := slices.EqualFunc(r.model.Params, r.frozen, func(p *weights.Param, frozen bool) bool { return p.Frozen == frozen })
 	if r.outline.text == "" || !isCurrent {
 		r.describe()
 	}
 	return r.group.together(c, r.outline, work)
+}
+
+// check returns an error if a call would be refused half way, or be undone.
+func (r *replica) check(c call) error {
+	changed := r.model
+	if c == callStep {
+		changed = r.params
+	}
+	for _, p := range changed.Params {
+		if c == callStep && p.Undecided != nil {
+			return p.Undecided
+		}
+		if err := p.CheckReplaceable(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // describe lists all that must be the same for ranks to make the same update.
@@ -72,6 +92,7 @@ func (r *replica) describe() {
 // broadcast copies the values of rank 0.
 func (r *replica) broadcast() error {
 	isSource := r.group.Rank() == 0
+	r.runtime().Rank().Store(uint64(r.group.Rank()))
 	r.cargo.reset()
 	for _, p := range r.model.Params {
 		r.cargo.add(p.Weight.Addr, p.Shape.Size(), isSource)

@@ -23,6 +23,7 @@ type runtime struct {
 	heap    *heap
 	owners  owners
 	locks   device.Locks
+	rank    atomic.Uint64
 	layouts chan *layout // those not in use; a sync.Pool would drop them at each collection
 	cleanup goruntime.Cleanup
 
@@ -70,6 +71,8 @@ func (rt *runtime) Err() error {
 }
 
 func (rt *runtime) Locks() *device.Locks { return &rt.locks }
+
+func (rt *runtime) Rank() *atomic.Uint64 { return &rt.rank }
 
 func (rt *runtime) Info() device.Info { return rt.info }
 

@@ -92,7 +92,11 @@ func (g *Graph) clear() {
 		g.request.Reset()
 	}
 	g.err, g.broken = g.dead, nil
-	g.drawKey, g.draws = rng.Derive(rng.Derive(g.seed, g.stream)+g.rank, g.resets), 0
+	rank := g.rank
+	if !g.hasRank {
+		rank = g.rt.Rank().Load()
+	}
+	g.drawKey, g.draws = rng.Derive(rng.Derive(g.seed, g.stream)+rank, g.resets), 0
 }
 
 // Close gives the graph's memory back to its device. The graph then fails with

@@ -17,6 +17,7 @@ type Option func(*config)
 type config struct {
 	seed, stream                  uint64
 	rank                          uint64
+	hasRank                       bool
 	inference, debug, recordSites bool
 	limits                        limits
 	strategy                      batcher.Strategy
@@ -57,12 +58,13 @@ func Seed(seed uint64) Option { return option("Seed", func(c *config) { c.seed =
 // Stream gives a graph its own draws among graphs with one [Seed].
 func Stream(n uint64) Option { return option("Stream", func(c *config) { c.stream = n }) }
 
-// Rank gives a graph its own draws among the processes of a dist.Group with one [Seed]. A
+// Rank gives a graph its own draws among the processes of a dist.Group. By default it is the
+// process's, from the first Reset after the group has wrapped an optimizer on the device. A
 // checkpoint does not hold it, so all ranks can resume from the generator that one has saved.
 func Rank(n int) Option {
 	return option("Rank", func(c *config) {
 		c.checks.Require(n >= 0, "the rank is %d, and must not be negative", n)
-		c.rank = uint64(n)
+		c.rank, c.hasRank = uint64(n), true
 	})
 }
 

@@ -90,7 +90,7 @@ func (p *Params) add(name string, row shape.Shape, rows int, table bool, init In
 	}
 	if err != nil {
 		err = errorf(err, "parameter %q: %v", p.c.Prefix+name, err)
-		store.Failure = cmp.Or(store.Failure, err)
+		store.FailLocked(err)
 		return &Param{err: err}
 	}
 	made := &Param{p: added}
@@ -114,12 +114,10 @@ const initStream = 1 << 63
 
 // All returns the parameters and tables of the collection and of those inside
 // it, in order of creation. They are the pointers that Add and AddTable returned. If
-// there are none because Sub was given a name that was taken, Err reports that from then on.
+// there are none because Sub was given a name that was taken, Err reports that until one is added.
 func (p *Params) All() []*Param {
 	if p = p.orFailed(); p.c.IsRenamed() {
-		if err := p.checkFilled(); err != nil {
-			p.c.Store.Fail(err)
-		}
+		p.c.Suspect()
 	}
 	defer p.c.Store.RLock()()
 	all := make([]*Param, len(p.c.Params))

@@ -108,6 +108,7 @@ func (l *normalizedLSTM) step(g *graph.Graph, x, h graph.Expr, prev layerState) 
 		a = a.Add(l.normH.Apply(g.Param(l.wh).MatMul(h)))
 	}
 	c := l.memory(a, prev.c)
+	c = c.ReLU().Sub(c.Neg().ReLU()) // the same, but with the slope 0 at 0
 	return layerState{l.block(a, outputBlock).Sigmoid().Mul(l.normC.Apply(c).Tanh()), c}
 }
 

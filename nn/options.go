@@ -70,7 +70,9 @@ func ForgetBias(bias float32) Option {
 //	i, f, o, u = b + norm_x(Wx·x) + norm_h(Wh·h)
 //	h′ = σ(o)⊙tanh(norm_c(c′))
 //
-// The term of h is left out, its bias too, if the state has no H.
+// The term of h is left out, its bias too, if the state has no H. No gradient passes
+// through a memory of exactly 0, as after zero inputs to a new layer: each such step
+// would multiply it by 1/ε.
 func Normalized() Option { return option("Normalized", func(c *config) { c.normalized = true }) }
 
 // Epsilon sets what a [LayerNorm] adds to the variance, also in an LSTM that is

@@ -61,7 +61,7 @@ func NewAdamW(params *graph.Params, rate, decay float32, options ...Option) *Opt
 		update: func(w, g term, factors, moments []term) term {
 			step, second, shrink := factors[0], factors[1], factors[2]
 			m, v := a.advance(g, moments)
-			return w.sub(step.mul(m.overRoot(v.div(second), a.epsilon)).add(shrink.mul(w)))
+			return w.sub(step.mul(m.overRoot(v.div(second), a.epsilon)).add(shrink.mul(w.bounded())))
 		},
 	})
 }
@@ -77,7 +77,9 @@ func takeAdam(c *config) adam {
 func (a adam) corrections(c *control) (first, second term) {
 	correction := func(name string, beta float32) term {
 		v := c.variable(name, 0)
-		return v.set(v.blend(beta, v.constant(1)))
+		next := v.blend(beta, v.constant(1))
+		v.set(v.add(c.touched).choose(next, v.term)) // t starts at the first gradient
+		return next
 	}
 	return correction("correction1", a.beta1), correction("correction2", a.beta2)
 }

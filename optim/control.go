@@ -24,6 +24,8 @@ type control struct {
 	b      elem.Builder
 	slots  []slot
 	finite term
+	// touched is not 0 if the parameter of the block has a gradient in this step.
+	touched term
 }
 
 // slot is a float of a control block. Only those with a name outlast a step.

@@ -16,8 +16,8 @@
 // not finite, and then it does not count as a step in any formula.
 //
 // In the formulas w is a weight, g its gradient, η the learning rate and t the
-// number of the step, from 1. Each parameter has its own t, which counts only the steps
-// in which it is there and not frozen, and so does its average. All rows of a table
+// number of the step, from 1. Each parameter has its own t, which starts at its first
+// gradient and stands still while it is frozen. All rows of a table
 // share t, whether or not a step touches them. Other letters are state that the rule
 // keeps, which starts at zero.
 //

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"sync"
 
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
@@ -20,7 +19,7 @@ import (
 // Optimizer updates the parameters of a collection, including any that are added
 // later. It is safe for concurrent use.
 type Optimizer struct {
-	mu     sync.Mutex
+	mu     device.OuterLock
 	err    error // why it cannot be used
 	params *weights.Collection
 	rt     device.Runtime
@@ -40,6 +39,7 @@ func newOptimizer(params *graph.Params, rate float32, c *config, r rule) *Optimi
 	}
 	o.params, o.settings = door.Collection(params), c.settings()
 	o.rt, o.scheduled = o.params.Store.Runtime, c.cycle != nil
+	o.mu.Weights = &o.rt.Locks().Weights
 	o.update = updater{
 		rt: o.rt, rule: r, programs: newPrograms(r, c), vacant: map[int]int{},
 		clips: c.clip > 0, denseTables: c.denseTables, averaging: c.averaging,

@@ -6,6 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+	"go.uber.org/zap/zaptest/observer"
+
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
 	"github.com/shoal-ml/shoal/optim"
@@ -81,5 +85,24 @@ func TestUseAfterClose(t *testing.T) {
 		if !errors.Is(err, exec.ErrClosed) {
 			t.Errorf("call %d gave %v", i, err)
 		}
+	}
+}
+
+func TestALoggerMayUseTheOptimizer(t *testing.T) {
+	var opt *optim.Optimizer
+	var rate float32
+	core, _ := observer.New(zap.DebugLevel)
+	dev := exec.NewCPU(exec.Logger(zap.New(core, zap.Hooks(func(zapcore.Entry) error {
+		if opt != nil {
+			rate = opt.Rate()
+		}
+		return nil
+	}))))
+	defer dev.Close()
+	params, g := graph.NewParams(dev), graph.New(dev)
+	err := g.Backward(g.Param(params.Add("w", graph.Dims(1), graph.Constant(0))))
+	opt = optim.NewSGD(params, 0.5)
+	if err = errors.Join(err, opt.Step()); err != nil || rate != 0.5 {
+		t.Errorf("the logger saw the rate %v: %v", rate, err)
 	}
 }

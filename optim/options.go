@@ -69,7 +69,7 @@ func Cyclical(low, high, halfPeriod, gamma float32) Option {
 
 // ExponentialAverage keeps an average of the weights after each step, in which a
 // step counts beta times as much as the next one. It has no bias towards zero or
-// towards the initial weights, and begins anew when weights are loaded without the
+// towards the initial weights, and begins anew when a checkpoint is loaded without the
 // optimizer. See [Optimizer.UseAverages].
 //
 // As with [WeightDecay], a step takes time in proportion to whole tables.

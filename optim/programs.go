@@ -9,7 +9,7 @@ import (
 // programs are the element-wise parts of a step.
 type programs struct {
 	shared layout // its other inputs are the sum of the gradient's squares, and with Clip the scaled sum
-	own    layout // of each parameter; its other input is the shared block
+	own    layout // of each parameter; its other inputs are the shared block, and that again or zeros
 
 	// These are of type inPlace.
 	update  *elem.Program // changes the weight and the moments, given the gradient
@@ -27,7 +27,7 @@ func newPrograms(r rule, cfg *config) programs {
 		finite = scaledSquares.isFinite()
 	}
 	rate := shared.begin(finite)
-	own.finite = own.input(1, slotFinite)
+	own.finite, own.touched = own.input(1, slotFinite), own.input(2, slotFinite)
 	var clip []int
 	if cfg.clip > 0 {
 		first, second := clipping(cfg.clip, squares, scaledSquares)
@@ -101,7 +101,7 @@ func sweepProgram(own *control, cfg *config) (_ *elem.Program, slotAveraged int)
 		if cfg.decay == 0 {
 			return w
 		}
-		return w.sub(w.scale(cfg.decay)) // 1 − decay would round a small decay badly
+		return w.sub(w.bounded().scale(cfg.decay)) // 1 − decay would round a small decay badly
 	}
 	if !cfg.averaging {
 		p := newInPlace(1)
@@ -112,5 +112,5 @@ func sweepProgram(own *control, cfg *config) (_ *elem.Program, slotAveraged int)
 	share := own.publish(total.constant(1).div(total.set(total.scale(cfg.memory).shift(1))))
 	p := newInPlace(2)
 	w, average := decayed(p.inputs[0]), p.inputs[1]
-	return p.finish(w, average.add(p.own(share).mul(w.sub(average)))), total.slot
+	return p.finish(w, average.add(p.own(share).mul(w.sub(average.bounded())))), total.slot
 }

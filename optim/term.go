@@ -29,11 +29,15 @@ func (x term) scale(k float32) term { return x.unary(elem.Scale, k) }
 func (x term) sqrt() term           { return x.unary(elem.Sqrt, 0) }
 func (x term) log() term            { return x.unary(elem.Log, 0) }
 func (x term) square() term         { return x.mul(x) }
-func (x term) max(y term) term      { return x.exceeds(y).choose(x, y) }
+func (x term) max(y term) term      { return x.binary(elem.Max, 0, y) }
 func (x term) min(y term) term      { return x.binary(elem.Min, 0, y) }
 
 // isFinite returns 1 or 0, for an x that is not negative.
 func (x term) isFinite() term { return x.constant(float32(math.Inf(1))).exceeds(x) }
+
+// bounded replaces an infinity by the nearest number, so that a weight of −∞, which rules
+// something out, does not become NaN by being subtracted from itself.
+func (x term) bounded() term { return x.min(x.constant(unbounded)).max(x.constant(-unbounded)) }
 
 // blend returns k·x + (1−k)·y.
 func (x term) blend(k float32, y term) term { return x.binary(elem.Blend, k, y) }

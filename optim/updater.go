@@ -20,10 +20,10 @@ type updater struct {
 	rate      [1]float32 // the latest that the user gave
 	rateIsNew bool       // the control block has yet to receive it
 
-	plan        plan.Plan
-	rows, folds rows
-	blocks      []uint64
-	vacant      map[int]int // by the size of a row, its next place in folds
+	plan            plan.Plan
+	rows, folds     rows
+	blocks, touched []uint64
+	vacant          map[int]int // by the size of a row, its next place in folds
 }
 
 // run queues an update, and a download of the count of skipped ones. It returns the
@@ -165,14 +165,21 @@ func (u *updater) addSharedControl(grads, sizes plan.Seq) {
 
 // addOwnControls counts the step for each parameter that is not frozen.
 func (u *updater) addOwnControls(params []*weights.Param) {
-	u.blocks = u.blocks[:0]
+	u.blocks, u.touched = u.blocks[:0], u.touched[:0]
 	for i, p := range params {
 		if !p.Frozen {
-			u.blocks = append(u.blocks, uint64(u.params[i].control))
+			touched := u.zeros
+			if hasGradient(p) {
+				touched = u.control
+			}
+			u.blocks, u.touched = append(u.blocks, uint64(u.params[i].control)), append(u.touched, uint64(touched))
 		}
 	}
 	rows := len(u.blocks)
-	inputs := []plan.Seq{u.plan.List(u.blocks), plan.Spaced(u.control, 0, rows)}
+	inputs := []plan.Seq{u.plan.List(u.blocks), plan.Spaced(u.control, 0, rows), {}}
+	if u.rule.prepare != nil {
+		inputs[2] = u.plan.List(u.touched)
+	}
 	u.plan.Add(plan.Step{Kind: plan.Map, Program: u.programs.own.program, InPlace: true, Rows: rows},
 		inputs, inputs[:1], []plan.Seq{plan.Same(1, rows)})
 }

@@ -76,6 +76,14 @@ func (l *learner) resume(steps int) {
 	l.read(alone.save(), checkpoint.Optimizer(l.adam))
 }
 
+// resumeFrozen loads a file in which the head is frozen.
+func (l *learner) resumeFrozen() {
+	l.w.SetFrozen(true)
+	file := l.save()
+	l.w.SetFrozen(false)
+	l.read(file, checkpoint.Optimizer(l.adam))
+}
+
 func (l *learner) on(rank int, change func()) {
 	if l.rank == rank {
 		change()
@@ -99,6 +107,28 @@ var changes = []change{
 	{name: "all resume", after: func(l *learner) { l.resume(3) }},
 	{name: "all set the rate", after: func(l *learner) { must(l.t, l.shared.SetRate(0.5)) }},
 	{name: "all add a parameter", after: func(l *learner) { l.head.Add("later", graph.Dims(3), graph.Normal(0, 1)) }},
+	{name: "all draw from one generator", after: func(l *learner) {
+		g := graph.New(l.dev, graph.Seed(1))
+		defer g.Close()
+		mask, err := g.Constant(graph.Dims(64), 1).Dropout(0.5).Values()
+		if must(l.t, err); Identical(l.t, l.group, mask) {
+			l.t.Error("the ranks have the same mask")
+		}
+	}},
+	{name: "all broadcast under averages", after: func(l *learner) {
+		must(l.t, l.adam.UseAverages(true))
+		if err := l.group.Broadcast(l.params); !errors.Is(err, graph.ErrArgument) {
+			l.t.Errorf("got %v, want a refusal", err)
+		}
+		must(l.t, l.adam.UseAverages(false))
+	}},
+	{name: "all settle a frozen flag", after: func(l *learner) {
+		l.resumeFrozen()
+		if err := l.step(); !errors.Is(err, checkpoint.ErrMismatch) {
+			l.t.Errorf("got %v, want the file's mismatch", err)
+		}
+		l.w.SetFrozen(false)
+	}},
 	{name: "rank 0 reloads what it has", after: func(l *learner) {
 		l.on(0, func() { l.read(l.save(), checkpoint.Optimizer(l.adam)) })
 	}},
@@ -131,6 +161,7 @@ var changes = []change{
 		l.on(0, func() { l.read(l.save()) })
 		must(l.t, l.group.Broadcast(l.params))
 	}},
+	{name: "rank 0 has a frozen flag to settle", words: "SetFrozen", after: func(l *learner) { l.on(0, l.resumeFrozen) }},
 	{name: "rank 1 sets values", words: `in "head/w"`, after: func(l *learner) {
 		l.on(1, func() { must(l.t, l.w.SetValues([]float32{1, 2, 3})) })
 	}},

@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -10,6 +11,7 @@ import (
 	"github.com/shoal-ml/shoal/batcher"
 	"github.com/shoal-ml/shoal/graph"
 	"github.com/shoal-ml/shoal/nn"
+	"github.com/shoal-ml/shoal/optim"
 )
 
 var inf, nan = float32(math.Inf(1)), float32(math.NaN())
@@ -157,7 +159,7 @@ func normalizedLSTMOfZeros(t *testing.T, s setting) {
 	g, params := s.graph(), s.params()
 	lstm := nn.NewLSTM(params, n, n, nn.Normalized())
 	var state nn.State
-	for range 6 {
+	for range 50 {
 		state = lstm.Step(state, g.Constant(graph.Dims(n), 0))
 	}
 	state = lstm.Step(state, vector(g, scattered(rand.New(rand.NewPCG(1, 2)), n)...))
@@ -167,6 +169,8 @@ func normalizedLSTMOfZeros(t *testing.T, s setting) {
 			t.Errorf("the gradient of %s is not finite", p.Name())
 		}
 	}
+	adam := optim.NewAdam(params, 0.001)
+	must(t, errors.Join(adam.Step(), adam.Close()))
 }
 
 func extremeNorms(t *testing.T, s setting) {

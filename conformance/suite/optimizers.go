@@ -27,6 +27,8 @@ func optimizers(t *testing.T, open Opener) {
 		{"averages", averages},
 		{"frozen parameters neither decay nor swap", frozenAverages},
 		{"a parameter counts its own steps", ownSteps},
+		{"steps count from the first gradient", lateGradients},
+		{"a weight of −∞ stays", infiniteWeights},
 		{"clipping takes any finite gradient", extremeClipping},
 		{"new values are not undone by averages", valuesUnderAverages},
 		{"skips are reported with no read", func(t *testing.T, s setting) { s.dev = open(t); unreadSkips(t, s) }},

@@ -78,6 +78,10 @@ func secondSub(t *testing.T, s setting) {
 	fails(t, checkpoint.Write(io.Discard, params.Sub("encoder")), graph.ErrArgument, cause)
 	fails(t, load(t, written(t, first), params.Sub("encoder"), checkpoint.IgnoreExtra()), graph.ErrArgument, cause)
 	fails(t, optim.NewSGD(params.Sub("encoder"), 1).Step(), graph.ErrArgument, cause)
+	second := params.Sub("encoder")
+	second.All()
+	fails(t, params.Err(), graph.ErrArgument, cause)
+	nn.NewLinear(second, 2, 2)
 	must(t, params.Err())
 }
 

@@ -1,7 +1,9 @@
 package suite
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 
@@ -46,6 +48,34 @@ func ownSteps(t *testing.T, s setting) {
 		params, thawed, opt = start()
 		must(t, load(t, file, params, checkpoint.Optimizer(opt)))
 	}
+}
+
+func lateGradients(t *testing.T, s setting) {
+	params, g := s.params(), s.graph()
+	used := params.Sub("used")
+	used.Add("w", graph.Dims(1), graph.Constant(0))
+	dense, table := params.Add("dense", graph.Dims(1), graph.Constant(0)), params.AddTable("table", 1, graph.Dims(1), graph.Constant(0))
+	opt := optim.NewAdam(params, 0.01)
+	for range 300 {
+		descend(t, g, used, opt, 1)
+	}
+	descend(t, g, params, opt, 1)
+	near(t, "after the first gradient", slices.Concat(values(t, dense), values(t, table)), -0.01, -0.01)
+}
+
+// infiniteWeights has a weight that rules a class out.
+func infiniteWeights(t *testing.T, s setting) {
+	never := float32(math.Inf(-1))
+	params, g := s.params(), s.graph()
+	w := params.Add("w", graph.Dims(3), graph.FromValues([]float32{0, 1, never}))
+	opt := optim.NewAdamW(params, 0.1, 0.1, optim.WeightDecay(0.01), optim.ExponentialAverage(0.9))
+	for range 3 {
+		g.Reset()
+		must(t, errors.Join(g.Backward(g.Param(w).NegLogSoftmax(0)), opt.Step(), opt.Wait()))
+	}
+	exactly(t, "the weight", values(t, w)[2:], never)
+	must(t, opt.UseAverages(true))
+	exactly(t, "its average", values(t, w)[2:], never)
 }
 
 func extremeClipping(t *testing.T, s setting) {

@@ -1,6 +1,9 @@
 package device
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 // Locks make updates atomic with respect to flushes. There is one pair for a
 // device, so a graph that uses several collections has no lock order to keep.
@@ -17,6 +20,7 @@ type WeightsLock struct {
 	sync.RWMutex
 	// Released, if set, does the work that was put off while the lock was held.
 	Released func()
+	outer    atomic.Int32 // how many OuterLocks are held
 }
 
 // Unlock releases the lock.
@@ -32,7 +36,28 @@ func (l *WeightsLock) RUnlock() {
 }
 
 func (l *WeightsLock) released() {
-	if l.Released != nil {
+	if l.Released != nil && l.outer.Load() == 0 {
 		l.Released()
+	}
+}
+
+// OuterLock is a lock that is taken before a device's. What is put off waits for it too.
+type OuterLock struct {
+	mu      sync.Mutex
+	Weights *WeightsLock // nil with no device
+}
+
+// Lock takes the lock.
+func (l *OuterLock) Lock() {
+	if l.mu.Lock(); l.Weights != nil {
+		l.Weights.outer.Add(1)
+	}
+}
+
+// Unlock releases the lock.
+func (l *OuterLock) Unlock() {
+	if l.mu.Unlock(); l.Weights != nil {
+		l.Weights.outer.Add(-1)
+		l.Weights.released()
 	}
 }

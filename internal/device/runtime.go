@@ -1,6 +1,7 @@
 package device
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/shoal-ml/shoal/internal/plan"
@@ -30,6 +31,8 @@ type Runtime interface {
 	Wait() error
 	// Settled reports whether a Wait has covered the plan with this ticket.
 	Settled(ticket int64) bool
+	// Rank is that of the process in the job that trains on the device, or else 0.
+	Rank() *atomic.Uint64
 	// Waiting returns the time that all goroutines have spent in handing work to an open
 	// device and waiting for it. The rest of a step is the host's, up to the encoded tables.
 	Waiting() time.Duration

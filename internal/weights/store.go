@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/shoal-ml/shoal/internal/args"
+	"github.com/shoal-ml/shoal/internal/blame"
 	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/plan"
 	"github.com/shoal-ml/shoal/internal/shape"
@@ -28,6 +29,7 @@ type Store struct {
 	Root    *Collection
 	Failure error // the first failure to add a parameter
 
+	suspect   *Collection // the cause of Failure, if that is an empty one
 	closed    bool
 	memory    *device.Holdings
 	names     map[string]int // how often each name was asked for
@@ -74,11 +76,16 @@ func (s *Store) Err() error {
 	return nil
 }
 
-// Fail takes the weights' lock and sets Failure, unless there is one already.
+// Fail takes the weights' lock and sets Failure, unless there is a lasting one already.
 func (s *Store) Fail(err error) {
 	defer s.Lock()()
-	if s.Failure == nil {
-		s.Failure = err
+	s.FailLocked(err)
+}
+
+// FailLocked is Fail for a caller who has the lock.
+func (s *Store) FailLocked(err error) {
+	if s.Failure == nil || s.suspect != nil {
+		s.Failure, s.suspect = err, nil
 	}
 }
 
@@ -127,6 +134,15 @@ func (c *Collection) CheckFilled() error {
 	}
 }
 
+// Suspect takes the weights' lock. If the collection is empty, that is the store's Failure
+// until something is added to it.
+func (c *Collection) Suspect() {
+	defer c.Store.Lock()()
+	if err := c.CheckFilled(); err != nil && c.Store.Failure == nil {
+		c.Store.Failure, c.Store.suspect = blame.Caller(err), c
+	}
+}
+
 // IsRenamed reports whether the collection's name was taken.
 func (c *Collection) IsRenamed() bool { return c.asked != "" }
 
@@ -160,7 +176,9 @@ func (c *Collection) Add(name string, s shape.Shape, table bool, generate func()
 	p.noteSet()
 	p.Name = store.unique(c.Prefix+name, "")
 	for ; c != nil; c = c.parent {
-		c.Params = append(c.Params, p)
+		if c.Params = append(c.Params, p); c == store.suspect {
+			store.Failure, store.suspect = nil, nil
+		}
 	}
 	return p, nil
 }
