@@ -11,12 +11,16 @@ import torch
 from torch import Tensor
 
 import indices
+from layouts import PackedEncoder, PaddedEncoder
+from padded_chart import PaddedChart
 from padded_tagger import PaddedTagger
 from padded_treelstm import PaddedTreeLSTM
 from transformer import Transformer
 
 # Each has pad(batch), which returns a shape and indices, and loss(shape, indices).
-Padded = PaddedTagger | PaddedTreeLSTM | Transformer
+# In inference, an encoder's loss is its vectors.
+Padded = PaddedTagger | PaddedTreeLSTM | Transformer | PaddedChart | PaddedEncoder | PackedEncoder
+Shape = Any  # a model's own, and hashable
 
 
 class Graph(NamedTuple):
@@ -26,7 +30,7 @@ class Graph(NamedTuple):
     loss: Tensor
 
 
-def capture(step: Callable[[int, Tensor], Tensor], shape: int, idx: indices.Ints) -> Graph:
+def capture(step: Callable[[Shape, Tensor], Tensor], shape: Shape, idx: indices.Ints) -> Graph:
     host, graph, warm = torch.from_numpy(idx).pin_memory(), torch.cuda.CUDAGraph(), torch.cuda.Stream()
     static = host.to(indices.device)
     warm.wait_stream(torch.cuda.current_stream())
@@ -39,13 +43,16 @@ def capture(step: Callable[[int, Tensor], Tensor], shape: int, idx: indices.Ints
     return Graph(host, static, graph, loss)
 
 
-def captured(m: Padded, rate: float, train: bool, batches: Sequence[list[Any]]) -> Callable[[list[Any]], float]:
+def captured(
+    m: Padded, rate: float, decay: float, train: bool, batches: Sequence[list[Any]]
+) -> Callable[[list[Any]], float | Tensor]:
     """Returns a function that takes a step on one of the minibatches, and returns its loss."""
     on_gpu = indices.device.type == "cuda"
     # Whole tables are updated, since sparse gradients cannot be captured.
-    opt = torch.optim.Adam(m.parameters(), rate, fused=True, capturable=on_gpu)
+    adam = torch.optim.AdamW if decay else torch.optim.Adam
+    opt = adam(m.parameters(), rate, weight_decay=decay, fused=True, capturable=on_gpu)
 
-    def step(shape: int, idx: Tensor) -> Tensor:
+    def step(shape: Shape, idx: Tensor) -> Tensor:
         with torch.set_grad_enabled(train):
             loss = m.loss(shape, idx)
         if train:
@@ -55,7 +62,7 @@ def captured(m: Padded, rate: float, train: bool, batches: Sequence[list[Any]]) 
         return loss.detach()
 
     start_weights = [p.detach().clone() for p in m.parameters()]
-    graphs: dict[int, Graph] = {}
+    graphs: dict[Shape, Graph] = {}
     for batch in batches if on_gpu else []:
         shape, idx = m.pad(batch)
         if shape not in graphs:
@@ -67,14 +74,14 @@ def captured(m: Padded, rate: float, train: bool, batches: Sequence[list[Any]]) 
             for t in state.values():
                 t.zero_()
 
-    def replay(batch: list[Any]) -> float:
+    def replay(batch: list[Any]) -> float | Tensor:
         shape, idx = m.pad(batch)
         if not on_gpu:  # naming step also keeps the optimizer alive, whose state the graphs write
-            return step(shape, torch.from_numpy(idx)).item()
+            return indices.read(step(shape, torch.from_numpy(idx)))
         host, static, graph, loss = graphs[shape]
         host.numpy()[:] = idx
         static.copy_(host, non_blocking=True)
         graph.replay()
-        return loss.item()
+        return indices.read(loss)
 
     return replay

@@ -23,6 +23,11 @@ def put(*arrays: Ints) -> tuple[Tensor, ...]:
     return t.to(device, non_blocking=True).split_with_sizes([a.size for a in arrays])
 
 
+def read(t: Tensor) -> float | Tensor:
+    """A loss, or an encoder's vectors, to the host."""
+    return t.cpu() if t.dim() else t.item()
+
+
 class Pack:
     """Time-major packed layout of sequences that lie end to end in a flat array."""
 

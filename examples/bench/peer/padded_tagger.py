@@ -50,7 +50,7 @@ class FusedRecur(torch.autograd.Function):
 
 def two_streams(x: Tensor, xr: Tensor, f: list[nn.Parameter], r: list[nn.Parameter]) -> tuple[Tensor, Tensor]:
     """Both directions by the stock LSTM, side by side."""
-    zero = x.new_zeros(1, BATCH, 256)
+    zero = x.new_zeros(1, BATCH, f[1].shape[1])
 
     def lstm(v: Tensor, w: list[nn.Parameter]) -> Tensor:
         return torch.lstm(v, (zero, zero), tuple(w), True, 1, 0.0, torch.is_grad_enabled(), False, False)[0]
@@ -64,6 +64,19 @@ def two_streams(x: Tensor, xr: Tensor, f: list[nn.Parameter], r: list[nn.Paramet
     hf = lstm(x, f)
     main.wait_stream(side)
     return hf, hr
+
+
+def both_ways(
+    x: Tensor, mirror: Tensor, f: list[nn.Parameter], r: list[nn.Parameter], fused: bool
+) -> tuple[Tensor, Tensor]:
+    """One layer over time-major rows. Returns each direction's rows."""
+    T, B, xr = len(x) // BATCH, BATCH, x.index_select(0, mirror)
+    if fused:
+        g = torch.stack([F.linear(v, w[0], w[2] + w[3]).view(T, B, -1) for v, w in ((x, f), (xr, r))], 1)
+        hf, hr = FusedRecur.apply(g, torch.stack([f[1], r[1]])).unbind(1)
+    else:
+        hf, hr = two_streams(x.view(T, B, -1), xr.view(T, B, -1), f, r)
+    return hf.reshape(T * B, -1), hr.reshape(T * B, -1).index_select(0, mirror)
 
 
 class PaddedTagger(Tagger):
@@ -85,13 +98,7 @@ class PaddedTagger(Tagger):
 
     def loss(self, T: int, idx: Tensor) -> Tensor:
         words, tags, mirror = idx.view(3, -1)
-        x, weights, B = self.emb(words), self.lstm.all_weights, BATCH
+        x, weights = self.emb(words), self.lstm.all_weights
         for f, r in zip(weights[::2], weights[1::2]):
-            xr = x.index_select(0, mirror)
-            if self.fused:
-                g = torch.stack([F.linear(v, w[0], w[2] + w[3]).view(T, B, -1) for v, w in ((x, f), (xr, r))], 1)
-                hf, hr = FusedRecur.apply(g, torch.stack([f[1], r[1]])).unbind(1)
-            else:
-                hf, hr = two_streams(x.view(T, B, -1), xr.view(T, B, -1), f, r)
-            x = torch.cat([hf.reshape(T * B, -1), hr.reshape(T * B, -1).index_select(0, mirror)], 1)
+            x = torch.cat(both_ways(x, mirror, f, r, self.fused), 1)
         return F.cross_entropy(self.out(x), tags, reduction="sum")

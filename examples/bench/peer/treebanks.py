@@ -29,6 +29,11 @@ class Tree(NamedTuple):
     height: Ints
 
 
+class Bracketing(NamedTuple):
+    words: Ints
+    nodes: Ints  # a row for each: start, end, label
+
+
 def lines(path: str) -> list[str]:
     with open(path, "rb") as f:
         data = f.read()
@@ -70,6 +75,14 @@ def read_sst(path: str) -> tuple[list[Tree], int]:
     wid: dict[str, int] = {}
     trees = [parse_tree(line, wid) for line in lines(path) if line]
     return trees, len(wid) + 1
+
+
+def bracketing(t: Tree) -> Bracketing:
+    spans: list[tuple[int, int]] = []
+    for left, right in zip(t.left, t.right):
+        done = spans[-1][1] if spans else 0
+        spans.append((done, done + 1) if left < 0 else (spans[left][0], spans[right][1]))
+    return Bracketing(t.words, np.column_stack([spans, t.label]))
 
 
 def parse_tree(s: str, wid: dict[str, int]) -> Tree:
