@@ -5,28 +5,37 @@ import (
 	"testing"
 
 	"github.com/shoal-ml/shoal/batcher"
+	"github.com/shoal-ml/shoal/conformance/treebanktest"
+	"github.com/shoal-ml/shoal/examples/bench/plain"
+	classifier "github.com/shoal-ml/shoal/examples/classifier/model"
+	gnn "github.com/shoal-ml/shoal/examples/gnn/model"
+	tagger "github.com/shoal-ml/shoal/examples/tagger/model"
+	treelstm "github.com/shoal-ml/shoal/examples/treelstm/model"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/corpus"
-	"github.com/shoal-ml/shoal/internal/models"
 	"github.com/shoal-ml/shoal/internal/planning"
-	"github.com/shoal-ml/shoal/internal/synthetic"
+	"github.com/shoal-ml/shoal/nn"
+	"github.com/shoal-ml/shoal/treebank"
 )
 
 // minibatch records a new model of a size on some examples. It returns the scores
 // of all their parts, and the loss.
 type minibatch func(g *graph.Graph, params *graph.Params, hidden, examples int) (scores []graph.Expr, loss graph.Expr)
 
-func minibatchOf[E any, M models.Model[E]](
-	generate func(*corpus.Lexicon, int, uint64) []E,
-	newModel func(*graph.Params, *corpus.Lexicon, int) M,
+// labeller scores the labels of the parts of an example: words, or nodes of a tree.
+type labeller[E any] interface {
+	Scores(g *graph.Graph, example E) []graph.Expr
+	Loss(g *graph.Graph, example E) graph.Expr
+}
+
+func minibatchOf[E any, M labeller[E]](
+	generate func(n int) treebanktest.Corpus[E],
+	newModel func(params *graph.Params, words, labels *nn.Vocab, hidden int) M,
 ) minibatch {
 	return func(g *graph.Graph, params *graph.Params, hidden, n int) (scores []graph.Expr, loss graph.Expr) {
-		var lexicon corpus.Lexicon
-		examples := generate(&lexicon, n, 1)
-		lexicon.Freeze()
-		m := newModel(params, &lexicon, hidden)
+		corpus := generate(n)
+		m := newModel(params, corpus.Words, corpus.Labels, hidden)
 		var losses []graph.Expr
-		for _, e := range examples {
+		for _, e := range corpus.Examples {
 			scores = append(scores, m.Scores(g, e)...)
 			losses = append(losses, m.Loss(g, e))
 		}
@@ -34,25 +43,36 @@ func minibatchOf[E any, M models.Model[E]](
 	}
 }
 
-func tagger(config models.TaggerConfig) minibatch {
-	return minibatchOf(synthetic.Sentences, func(p *graph.Params, l *corpus.Lexicon, hidden int) models.Model[corpus.Sentence] {
+func tagging(config tagger.Config) minibatch {
+	return minibatchOf(treebanktest.Sentences, func(p *graph.Params, words, tags *nn.Vocab, hidden int) *tagger.Tagger {
 		sized := config
 		sized.Hidden = hidden
-		return models.NewTagger(p, l, sized)
+		return tagger.New(p, words, tags, sized)
 	})
+}
+
+// rootLabeller has the root as its only part.
+type rootLabeller struct{ *classifier.Transformer }
+
+func newRootLabeller(params *graph.Params, words, labels *nn.Vocab, hidden int) rootLabeller {
+	return rootLabeller{classifier.New(params, words, labels, hidden)}
+}
+
+func (m rootLabeller) Scores(g *graph.Graph, t treebank.Tree) []graph.Expr {
+	return []graph.Expr{m.Transformer.Scores(g, t)}
 }
 
 var minibatches = []struct {
 	name   string
 	record minibatch
 }{
-	{"tagger", tagger(models.TaggerConfig{})},
-	{"chartagger", tagger(models.TaggerConfig{Chars: true})},
-	{"tagger-plain", tagger(models.TaggerConfig{Plain: true})},
-	{"crf", tagger(models.TaggerConfig{Layers: 1, CRF: true})},
-	{"treelstm", minibatchOf(synthetic.Trees, models.NewTreeLSTM)},
-	{"transformer", minibatchOf(synthetic.Trees, models.NewTransformer)},
-	{"gnn", minibatchOf(synthetic.Sentences, models.NewGNN)},
+	{"tagger", tagging(tagger.Config{})},
+	{"chartagger", tagging(tagger.Config{Chars: true})},
+	{"tagger-plain", tagging(tagger.Config{NewCell: plain.NewLSTM})},
+	{"crf", tagging(tagger.Config{Layers: 1, CRF: true})},
+	{"treelstm", minibatchOf(treebanktest.Trees, treelstm.New)},
+	{"transformer", minibatchOf(treebanktest.Trees, newRootLabeller)},
+	{"gnn", minibatchOf(treebanktest.Sentences, gnn.New)},
 }
 
 // wholeModels compares the models of the examples with the reference, under every

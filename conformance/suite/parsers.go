@@ -6,23 +6,22 @@ import (
 	"testing"
 
 	"github.com/shoal-ml/shoal/batcher"
+	"github.com/shoal-ml/shoal/conformance/treebanktest"
+	"github.com/shoal-ml/shoal/examples/parser/model"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/corpus"
-	"github.com/shoal-ml/shoal/internal/models"
-	"github.com/shoal-ml/shoal/internal/synthetic"
+	"github.com/shoal-ml/shoal/treebank"
 )
 
 // parsers compares 64 parsers inside Each with each of them alone and unbatched.
 func parsers(t *testing.T, open Opener) {
-	var lexicon corpus.Lexicon
-	sentences := synthetic.Sentences(&lexicon, 64, 1)
-	lexicon.Freeze()
-	longest := 2 * len(slices.MaxFunc(sentences, func(a, b corpus.Sentence) int { return len(a) - len(b) }))
-	config := models.ParserConfig{Hidden: 10, Layers: 1}
+	corpus := treebanktest.Sentences(64)
+	sentences := corpus.Examples
+	longest := 2 * len(slices.MaxFunc(sentences, func(a, b treebank.Sentence) int { return len(a.Words) - len(b.Words) }).Words)
+	config := model.Config{Hidden: 10, Layers: 1}
 
-	ref, alone := unbatched(t), make([]models.Derivation, len(sentences))
+	ref, alone := unbatched(t), make([]model.Derivation, len(sentences))
 	g, params := ref.graph(), ref.params()
-	parser := models.NewParser(params, &lexicon, config)
+	parser := model.New(params, corpus.Words, config)
 	for i, sentence := range sentences {
 		g.Reset()
 		var err error
@@ -36,7 +35,7 @@ func parsers(t *testing.T, open Opener) {
 	for _, strategy := range []batcher.Strategy{batcher.Depth, batcher.Agenda, batcher.Auto} {
 		s := setting{dev: open(t), strategy: strategy}
 		g, params := s.graph(), s.params()
-		parser := models.NewParser(params, &lexicon, config)
+		parser := model.New(params, corpus.Words, config)
 		each := func(example func(i int) error) {
 			g.Reset()
 			before := s.dev.Stats()
@@ -47,7 +46,7 @@ func parsers(t *testing.T, open Opener) {
 			}
 		}
 
-		together, losses := make([]models.Derivation, len(sentences)), make([]graph.Expr, len(sentences))
+		together, losses := make([]model.Derivation, len(sentences)), make([]graph.Expr, len(sentences))
 		each(func(i int) (err error) { together[i], err = parser.Parse(g, sentences[i]); return err })
 		for i, d := range together {
 			if !slices.Equal(d.Transitions, alone[i].Transitions) {

@@ -5,9 +5,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shoal-ml/shoal/examples/bench/plain"
+	classifier "github.com/shoal-ml/shoal/examples/classifier/model"
+	gnn "github.com/shoal-ml/shoal/examples/gnn/model"
+	"github.com/shoal-ml/shoal/examples/internal/corpus"
+	parser "github.com/shoal-ml/shoal/examples/parser/model"
+	tagger "github.com/shoal-ml/shoal/examples/tagger/model"
+	treelstm "github.com/shoal-ml/shoal/examples/treelstm/model"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/corpus"
-	"github.com/shoal-ml/shoal/internal/models"
+	"github.com/shoal-ml/shoal/nn"
+	"github.com/shoal-ml/shoal/treebank"
 )
 
 // workload is a model on a treebank, and a way to time it.
@@ -19,16 +26,16 @@ type workload struct {
 }
 
 var workloads = []workload{
-	{"tagger", "ewt", tagger(models.TaggerConfig{}), training},
-	{"chartagger", "ewt", tagger(models.TaggerConfig{Chars: true}), training},
-	{"tagger-plain", "ewt", tagger(models.TaggerConfig{Plain: true}), training},
-	{"tagger-infer", "ewt", tagger(models.TaggerConfig{}), inference},
+	{"tagger", "ewt", tagging(tagger.Config{}), training},
+	{"chartagger", "ewt", tagging(tagger.Config{Chars: true}), training},
+	{"tagger-plain", "ewt", tagging(tagger.Config{NewCell: plain.NewLSTM}), training},
+	{"tagger-infer", "ewt", tagging(tagger.Config{}), inference},
 	{"treelstm", "sst", treeLSTM, training},
 	{"treelstm-infer", "sst", treeLSTM, inference},
-	{"crf", "ewt", halved(tagger(models.TaggerConfig{Layers: 1, CRF: true})), training},
+	{"crf", "ewt", halved(tagging(tagger.Config{Layers: 1, CRF: true})), training},
 	{"transformer", "sst", halved(transformer), training},
-	{"gnn", "ewt", halved(gnn), training},
-	{"parser", "ewt", halved(parser), inference},
+	{"gnn", "ewt", halved(graphNetwork), training},
+	{"parser", "ewt", halved(parsing), inference},
 	{"serve", "ewt", tagReader, serving},
 	{"serve-lone", "ewt", tagReader, loneRequests},
 	{"serve-soak", "ewt", tagReader, soaking},
@@ -54,40 +61,35 @@ type model struct {
 }
 
 var (
-	treeLSTM    = lossOf((*corpus.Lexicon).ReadTrees, models.NewTreeLSTM)
-	transformer = lossOf((*corpus.Lexicon).ReadTrees, models.NewTransformer)
-	gnn         = lossOf((*corpus.Lexicon).ReadParses, models.NewGNN)
-	parser      = loaderOf((*corpus.Lexicon).ReadSentences, newParser)
-	tagReader   = loaderOf((*corpus.Lexicon).ReadSentences, newTagReader)
+	treeLSTM     = lossOf((*corpus.Lexicon).ReadTrees, treelstm.New)
+	transformer  = lossOf((*corpus.Lexicon).ReadTrees, classifier.New)
+	graphNetwork = lossOf((*corpus.Lexicon).ReadParses, gnn.New)
+	parsing      = loaderOf((*corpus.Lexicon).ReadSentences, newParser)
+	tagReader    = loaderOf((*corpus.Lexicon).ReadSentences, newTagReader)
 )
 
-func tagger(config models.TaggerConfig) loader {
-	return lossOf((*corpus.Lexicon).ReadSentences, func(p *graph.Params, l *corpus.Lexicon, hidden int) *models.Tagger {
+func tagging(config tagger.Config) loader {
+	return lossOf((*corpus.Lexicon).ReadSentences, func(p *graph.Params, words, tags *nn.Vocab, hidden int) *tagger.Tagger {
 		sized := config
 		sized.Hidden = hidden
-		return models.NewTagger(p, l, sized)
+		return tagger.New(p, words, tags, sized)
 	})
 }
 
 // newParser answers with the sum of the scores of the transitions taken.
-func newParser(p *graph.Params, l *corpus.Lexicon, hidden int, sentences []corpus.Sentence) model {
-	m := models.NewParser(p, l, models.ParserConfig{Hidden: hidden, Layers: 1})
+func newParser(p *graph.Params, l *corpus.Lexicon, hidden int, sentences []treebank.Sentence) model {
+	m := parser.New(p, &l.Words, parser.Config{Hidden: hidden, Layers: 1})
 	return model{answer: func(g *graph.Graph, n int) (float32, error) {
 		d, err := m.Parse(g, sentences[n%len(sentences)])
 		return d.Score, err
 	}}
 }
 
-// newTagReader tags a sentence's text, and answers with the sum of the tags' numbers.
-func newTagReader(p *graph.Params, l *corpus.Lexicon, hidden int, sentences []corpus.Sentence) model {
-	m, texts := models.NewTagger(p, l, models.TaggerConfig{Hidden: hidden}), make([][]string, len(sentences))
-	for i, s := range sentences {
-		for _, token := range s {
-			texts[i] = append(texts[i], l.Words.Text(token.Word))
-		}
-	}
+// newTagReader tags a sentence, and answers with the sum of the tags' numbers.
+func newTagReader(p *graph.Params, l *corpus.Lexicon, hidden int, sentences []treebank.Sentence) model {
+	m := tagger.New(p, &l.Words, &l.Labels, tagger.Config{Hidden: hidden})
 	return model{answer: func(g *graph.Graph, n int) (sum float32, err error) {
-		tags, err := m.Tag(g, texts[n%len(texts)])
+		tags, err := m.Predict(g, sentences[n%len(sentences)])
 		for _, tag := range tags {
 			sum += float32(tag)
 		}
@@ -95,12 +97,16 @@ func newTagReader(p *graph.Params, l *corpus.Lexicon, hidden int, sentences []co
 	}}
 }
 
-func lossOf[E any, M models.Model[E]](
+type trainable[E any] interface {
+	Loss(g *graph.Graph, example E) graph.Expr
+}
+
+func lossOf[E any, M trainable[E]](
 	read func(*corpus.Lexicon, string) ([]E, error),
-	newModel func(*graph.Params, *corpus.Lexicon, int) M,
+	newModel func(p *graph.Params, words, labels *nn.Vocab, hidden int) M,
 ) loader {
 	return loaderOf(read, func(p *graph.Params, l *corpus.Lexicon, hidden int, examples []E) model {
-		m := newModel(p, l, hidden)
+		m := newModel(p, &l.Words, &l.Labels, hidden)
 		return model{loss: func(g *graph.Graph, n int) graph.Expr { return m.Loss(g, examples[n%len(examples)]) }}
 	})
 }

@@ -1,6 +1,5 @@
 // Classifier trains a small transformer to label sentences of different lengths,
-// with no padding or masks. The model, written for one sentence, is in
-// internal/models/transformer.go.
+// with no padding or masks. The model, written for one sentence, is in model/model.go.
 //
 //	go run ./examples/classifier
 //	go run ./examples/classifier -train train.txt -dev dev.txt
@@ -11,12 +10,14 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/shoal-ml/shoal/examples/classifier/model"
 	"github.com/shoal-ml/shoal/examples/internal/cli"
+	"github.com/shoal-ml/shoal/examples/internal/corpus"
+	"github.com/shoal-ml/shoal/examples/internal/synthetic"
 	"github.com/shoal-ml/shoal/examples/internal/train"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/corpus"
-	"github.com/shoal-ml/shoal/internal/models"
-	"github.com/shoal-ml/shoal/internal/synthetic"
+	"github.com/shoal-ml/shoal/nn"
+	"github.com/shoal-ml/shoal/treebank"
 )
 
 const usage = `Usage: classifier [-train FILE [-dev FILE]] [flags]
@@ -32,27 +33,27 @@ func run(args []string, stdout, stderr io.Writer) error {
 	if err := o.Parse(new(flag.FlagSet), args, usage, stdout); err != nil {
 		return err
 	}
-	if o.Hidden%models.Heads != 0 {
-		return fmt.Errorf("-hidden is %d, but must be a multiple of the %d heads", o.Hidden, models.Heads)
+	if o.Hidden%model.Heads != 0 {
+		return fmt.Errorf("-hidden is %d, but must be a multiple of the %d heads", o.Hidden, model.Heads)
 	}
 	data, err := train.Load(o, (*corpus.Lexicon).ReadTrees, synthetic.Reviews)
 	if err != nil {
 		return err
 	}
-	return train.Run(o, train.Task[corpus.Tree]{
+	return train.Run(o, train.Task[treebank.Tree]{
 		Data: data,
-		NewModel: func(params *graph.Params, lexicon *corpus.Lexicon) train.Model[corpus.Tree] {
-			return models.NewTransformer(params, lexicon, o.Hidden)
+		NewModel: func(params *graph.Params, words, labels *nn.Vocab) train.Model[treebank.Tree] {
+			return model.New(params, words, labels, o.Hidden)
 		},
 		Perturb: train.HideSingletonLeaves(data.Lexicon),
-		Grade:   func(predicted [][]int) string { return grade(data.Dev, predicted) },
+		Grade:   func(predicted [][]int) string { return grade(data.Dev, &data.Lexicon.Labels, predicted) },
 	}, stdout, stderr)
 }
 
-func grade(trees []corpus.Tree, predicted [][]int) string {
+func grade(trees []treebank.Tree, labels *nn.Vocab, predicted [][]int) string {
 	var roots train.Accuracy
 	for i, t := range trees {
-		roots.Add(predicted[i][0], t.Root().Label)
+		roots.Add(predicted[i][0], labels.ID(t.Label))
 	}
 	return "dev_accuracy=" + roots.String()
 }

@@ -1,5 +1,5 @@
 // Gnn trains a graph neural network to tag words by passing messages over their
-// dependency tree. The model, written for one graph, is in internal/models/gnn.go.
+// dependency tree. The model, written for one graph, is in model/model.go.
 //
 //	go run ./examples/gnn
 //	go run ./examples/gnn -train train.conllu -dev dev.conllu
@@ -9,12 +9,14 @@ import (
 	"flag"
 	"io"
 
+	"github.com/shoal-ml/shoal/examples/gnn/model"
 	"github.com/shoal-ml/shoal/examples/internal/cli"
+	"github.com/shoal-ml/shoal/examples/internal/corpus"
+	"github.com/shoal-ml/shoal/examples/internal/synthetic"
 	"github.com/shoal-ml/shoal/examples/internal/train"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/corpus"
-	"github.com/shoal-ml/shoal/internal/models"
-	"github.com/shoal-ml/shoal/internal/synthetic"
+	"github.com/shoal-ml/shoal/nn"
+	"github.com/shoal-ml/shoal/treebank"
 )
 
 const usage = `Usage: gnn [-train FILE [-dev FILE]] [flags]
@@ -34,12 +36,12 @@ func run(args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return train.Run(o, train.Task[corpus.Sentence]{
+	return train.Run(o, train.Task[treebank.Sentence]{
 		Data: data,
-		NewModel: func(params *graph.Params, lexicon *corpus.Lexicon) train.Model[corpus.Sentence] {
-			return models.NewGNN(params, lexicon, o.Hidden)
+		NewModel: func(params *graph.Params, words, tags *nn.Vocab) train.Model[treebank.Sentence] {
+			return model.New(params, words, tags, o.Hidden)
 		},
 		Perturb: train.HideSingletons(data.Lexicon),
-		Grade:   func(predicted [][]int) string { return train.GradeTags(data.Dev, predicted) },
+		Grade:   func(predicted [][]int) string { return train.GradeTags(data, predicted) },
 	}, stdout, stderr)
 }

@@ -1,6 +1,6 @@
 // Parser trains a greedy arc-hybrid dependency parser with a dynamic oracle, so it
 // reads its scores at every transition, in training too. The model, written for one
-// sentence, is in internal/models/parser.go.
+// sentence, is in model/model.go.
 //
 //	go run ./examples/parser
 //	go run ./examples/parser -train train.conllu -dev dev.conllu -save parser.safetensors
@@ -13,11 +13,13 @@ import (
 	"io"
 
 	"github.com/shoal-ml/shoal/examples/internal/cli"
+	"github.com/shoal-ml/shoal/examples/internal/corpus"
+	"github.com/shoal-ml/shoal/examples/internal/synthetic"
 	"github.com/shoal-ml/shoal/examples/internal/train"
+	"github.com/shoal-ml/shoal/examples/parser/model"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/corpus"
-	"github.com/shoal-ml/shoal/internal/models"
-	"github.com/shoal-ml/shoal/internal/synthetic"
+	"github.com/shoal-ml/shoal/nn"
+	"github.com/shoal-ml/shoal/treebank"
 )
 
 const usage = `Usage: parser [-train FILE [-dev FILE]] [flags]
@@ -44,17 +46,17 @@ func run(args []string, stdout, stderr io.Writer) error {
 	if !(*dropout >= 0 && *dropout <= 0.9) {
 		return fmt.Errorf("-dropout is %g, but must be from 0 to 0.9", *dropout)
 	}
-	newModel := func(params *graph.Params, lexicon *corpus.Lexicon) train.Model[corpus.Sentence] {
-		return models.NewParser(params, lexicon, models.ParserConfig{Hidden: o.Hidden / 2, Layers: 2, Dropout: float32(*dropout)})
+	newModel := func(params *graph.Params, words, _ *nn.Vocab) train.Model[treebank.Sentence] {
+		return model.New(params, words, model.Config{Hidden: o.Hidden / 2, Layers: 2, Dropout: float32(*dropout)})
 	}
 	if o.Given("predict") {
-		return train.Annotate(o, *text, newModel, func(w *corpus.Word, head int) { w.Head = head }, stdout)
+		return train.Annotate(o, *text, newModel, func(w *treebank.Token, head int) { w.Head = head }, stdout)
 	}
 	data, err := train.Load(o, (*corpus.Lexicon).ReadHeads, synthetic.Sentences)
 	if err != nil {
 		return err
 	}
-	return train.Run(o, train.Task[corpus.Sentence]{
+	return train.Run(o, train.Task[treebank.Sentence]{
 		Data:     data,
 		NewModel: newModel,
 		Perturb:  train.HideSingletons(data.Lexicon),
@@ -62,11 +64,11 @@ func run(args []string, stdout, stderr io.Writer) error {
 	}, stdout, stderr)
 }
 
-func gradeHeads(sentences []corpus.Sentence, heads [][]int) string {
+func gradeHeads(sentences []treebank.Sentence, heads [][]int) string {
 	var attached train.Accuracy
 	for i, s := range sentences {
-		for j, token := range s {
-			attached.Add(heads[i][j], token.Head)
+		for j, word := range s.Words {
+			attached.Add(heads[i][j], word.Head)
 		}
 	}
 	return "dev_uas=" + attached.String()

@@ -3,15 +3,16 @@ package main
 import (
 	"fmt"
 
+	"github.com/shoal-ml/shoal/examples/internal/corpus"
 	"github.com/shoal-ml/shoal/examples/internal/train"
-	"github.com/shoal-ml/shoal/internal/corpus"
+	"github.com/shoal-ml/shoal/nn"
 )
 
-func grade(pairs []corpus.Pair, predicted [][]int) string {
+func grade(pairs []corpus.Pair, vocab *nn.Vocab, predicted [][]int) string {
 	var exact train.Accuracy
 	edits, tokens := 0, 0
 	for i, p := range pairs {
-		distance := editDistance(output(predicted[i]), p.Target)
+		distance := editDistance(output(vocab, predicted[i]), p.Target)
 		exact.Add(distance, 0)
 		edits, tokens = edits+distance, tokens+len(p.Target)
 	}
@@ -19,7 +20,7 @@ func grade(pairs []corpus.Pair, predicted [][]int) string {
 }
 
 // editDistance counts the insertions, deletions and substitutions from a to b.
-func editDistance(a, b []int32) int {
+func editDistance(a, b []string) int {
 	row := make([]int, len(b)+1) // from what has been seen of a, to each prefix of b
 	for j := range row {
 		row[j] = j

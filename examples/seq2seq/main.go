@@ -1,6 +1,6 @@
 // Seq2seq trains an encoder and a decoder with attention. Greedy and beam decoding are
 // plain loops over one sequence, which batch because they run inside graph.Each. They
-// are in internal/models/search.go, and the model is in seq2seq.go beside it.
+// are in model/model.go, with the model.
 //
 //	go run ./examples/seq2seq
 //	go run ./examples/seq2seq -train train.tsv -dev dev.tsv -save model.safetensors
@@ -13,13 +13,15 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/shoal-ml/shoal/examples/internal/cli"
+	"github.com/shoal-ml/shoal/examples/internal/corpus"
+	"github.com/shoal-ml/shoal/examples/internal/synthetic"
 	"github.com/shoal-ml/shoal/examples/internal/train"
+	"github.com/shoal-ml/shoal/examples/seq2seq/model"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/corpus"
-	"github.com/shoal-ml/shoal/internal/models"
-	"github.com/shoal-ml/shoal/internal/synthetic"
+	"github.com/shoal-ml/shoal/nn"
 )
 
 const usage = `Usage: seq2seq [-train FILE [-dev FILE]] [flags]
@@ -51,7 +53,7 @@ func run(args []string, stdout, stderr io.Writer) error {
 	if err := cmp.Or(cli.InRange("beam", *beam, 1, maxBeam), cli.InRange("length", *length, 0, corpus.MaxTokens)); err != nil {
 		return err
 	}
-	config := models.Seq2SeqConfig{Hidden: o.Hidden, Beam: *beam, MaxLength: *length}
+	config := model.Config{Hidden: o.Hidden, Beam: *beam, MaxLength: *length}
 	if o.Given("predict") {
 		return predict(o, *sources, config, stdout)
 	}
@@ -62,18 +64,29 @@ func run(args []string, stdout, stderr io.Writer) error {
 	return train.Run(o, train.Task[corpus.Pair]{
 		Data:     data,
 		NewModel: constructor(fitted(config, data.Dev)),
-		Grade:    func(predicted [][]int) string { return grade(data.Dev, predicted) },
+		Grade:    func(predicted [][]int) string { return grade(data.Dev, &data.Lexicon.Labels, predicted) },
 	}, stdout, stderr)
 }
 
-func constructor(config models.Seq2SeqConfig) train.Constructor[corpus.Pair] {
-	return func(params *graph.Params, lexicon *corpus.Lexicon) train.Model[corpus.Pair] {
-		return models.NewSeq2Seq(params, lexicon, config)
+// pairModel lets the training loop call a model with pairs.
+type pairModel struct{ *model.Seq2Seq }
+
+func (m pairModel) Loss(g *graph.Graph, p corpus.Pair) graph.Expr {
+	return m.Seq2Seq.Loss(g, p.Source, p.Target)
+}
+
+func (m pairModel) Predict(g *graph.Graph, p corpus.Pair) ([]int, error) {
+	return m.Decode(g, p.Source)
+}
+
+func constructor(config model.Config) train.Constructor[corpus.Pair] {
+	return func(params *graph.Params, from, to *nn.Vocab) train.Model[corpus.Pair] {
+		return pairModel{model.New(params, from, to, config)}
 	}
 }
 
 // fitted leaves room for the outputs of some pairs, unless -length has set a limit.
-func fitted(config models.Seq2SeqConfig, pairs []corpus.Pair) models.Seq2SeqConfig {
+func fitted(config model.Config, pairs []corpus.Pair) model.Config {
 	if config.MaxLength == 0 {
 		length := leastLength
 		for _, p := range pairs {
@@ -85,7 +98,7 @@ func fitted(config models.Seq2SeqConfig, pairs []corpus.Pair) models.Seq2SeqConf
 }
 
 // predict prints all outputs, and then fails if one has met a limit that the user did not set.
-func predict(o *train.Options, path string, asked models.Seq2SeqConfig, stdout io.Writer) error {
+func predict(o *train.Options, path string, asked model.Config, stdout io.Writer) error {
 	pairs, err := train.ReadToPredict(o, path, func(name string, r io.Reader) ([]corpus.Pair, error) {
 		return o.Saved.Lexicon.ParseSources(name, r)
 	})
@@ -97,13 +110,13 @@ func predict(o *train.Options, path string, asked models.Seq2SeqConfig, stdout i
 	if err != nil {
 		return err
 	}
-	lexicon, out, cut := o.Saved.Lexicon, bufio.NewWriter(stdout), 0
+	out, cut := bufio.NewWriter(stdout), 0
 	for i, p := range pairs {
-		tokens := output(predicted[i])
+		tokens := output(&o.Saved.Lexicon.Labels, predicted[i])
 		if len(tokens) == config.MaxLength {
 			cut++
 		}
-		fmt.Fprintf(out, "%s\t%s\n", lexicon.Words.Join(p.Source), lexicon.Labels.Join(tokens))
+		fmt.Fprintf(out, "%s\t%s\n", strings.Join(p.Source, " "), strings.Join(tokens, " "))
 	}
 	if err := out.Flush(); err != nil || cut == 0 || asked.MaxLength > 0 {
 		return err
@@ -111,11 +124,11 @@ func predict(o *train.Options, path string, asked models.Seq2SeqConfig, stdout i
 	return fmt.Errorf("%d output(s) were cut at %d tokens: give -length to allow more, or to accept that", cut, config.MaxLength)
 }
 
-// output returns the tokens of a prediction, without its end.
-func output(predicted []int) []int32 {
-	tokens := make([]int32, len(predicted)-1)
-	for i := range tokens {
-		tokens[i] = int32(predicted[i])
+// output returns the tokens with some numbers.
+func output(vocab *nn.Vocab, ids []int) []string {
+	tokens := make([]string, len(ids))
+	for i, id := range ids {
+		tokens[i] = vocab.Word(id)
 	}
 	return tokens
 }

@@ -7,7 +7,8 @@ import (
 	"testing"
 
 	"github.com/shoal-ml/shoal/examples/internal/clitest"
-	"github.com/shoal-ml/shoal/internal/corpus"
+	"github.com/shoal-ml/shoal/examples/internal/corpus"
+	"github.com/shoal-ml/shoal/nn"
 )
 
 func TestLearnsTheGeneratedTask(t *testing.T) {
@@ -44,10 +45,15 @@ func TestTrainsOnAFileAndDecodes(t *testing.T) {
 }
 
 func TestGrade(t *testing.T) {
-	const end = 9
-	pairs := []corpus.Pair{{Target: []int32{1, 2, 3, 4}}, {Target: []int32{1, 2}}, {Target: []int32{5}}, {Target: []int32{end}}}
-	// The last target is an unknown token, which has the number of the end.
-	got := grade(pairs, [][]int{{2, 3, 7, 5, end}, {1, 2, end}, {end}, {end}})
+	var vocab nn.Vocab
+	for _, digit := range "01234567" {
+		vocab.Add(string(digit))
+	}
+	var pairs []corpus.Pair
+	for _, target := range []string{"1 2 3 4", "1 2", "5", "unknown"} {
+		pairs = append(pairs, corpus.Pair{Target: strings.Fields(target)})
+	}
+	got := grade(pairs, &vocab, [][]int{{2, 3, 7, 5}, {1, 2}, {}, {}})
 	if want := "dev_accuracy=0.2500 dev_edits=0.6250"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -19,12 +19,12 @@ import (
 
 	"github.com/shoal-ml/shoal/checkpoint"
 	"github.com/shoal-ml/shoal/examples/internal/clitest"
+	"github.com/shoal-ml/shoal/examples/internal/corpus"
 	"github.com/shoal-ml/shoal/examples/internal/saved"
+	"github.com/shoal-ml/shoal/examples/internal/synthetic"
+	"github.com/shoal-ml/shoal/examples/tagger/model"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/corpus"
-	"github.com/shoal-ml/shoal/internal/models"
-	"github.com/shoal-ml/shoal/internal/synthetic"
 )
 
 func must(t *testing.T, err error) {
@@ -122,7 +122,7 @@ func TestSavedModelTagsAlikeAloneAndInACrowd(t *testing.T) {
 	lexicon.Freeze()
 	dev, path := newDevice(t), filepath.Join(t.TempDir(), "model")
 	params := graph.NewParams(dev, graph.Seed(1))
-	model := models.NewTagger(params, &lexicon, models.TaggerConfig{Hidden: 8, Chars: true, CRF: true})
+	tagger := model.New(params, &lexicon.Words, &lexicon.Labels, model.Config{Hidden: 8, Chars: true, CRF: true})
 	flags := map[string]any{"hidden": 8, "chars": true, "crf": true}
 	must(t, checkpoint.Save(path, params, saved.Describe(saved.TaggerProgram, flags, &lexicon)...))
 	tag, err := newTagger(dev, path, io.Discard)
@@ -131,12 +131,12 @@ func TestSavedModelTagsAlikeAloneAndInACrowd(t *testing.T) {
 
 	var crowd sync.WaitGroup
 	for i, sentence := range sentences {
-		sentence[0].Word = lexicon.Words.Add(fmt.Sprint("unknown", i))
-		tags, err := model.Predict(graph.New(dev), sentence).Ints()
+		sentence.Words[0].Form = fmt.Sprint("unknown", i)
+		tags, err := tagger.Predict(graph.New(dev), sentence)
 		must(t, err)
 		var words, names []string
-		for j, token := range sentence {
-			words, names = append(words, lexicon.Words.Text(token.Word)), append(names, lexicon.Labels.Word(tags[j]))
+		for j, word := range sentence.Words {
+			words, names = append(words, word.Form), append(names, lexicon.Labels.Word(tags[j]))
 		}
 		crowd.Go(func() {
 			contains(t, ask(t.Context(), s, "POST /tag", `{"words": ["`+strings.Join(words, `","`)+`"]}`), `200 {"tags":["`+strings.Join(names, `","`)+`"]}`)

@@ -4,13 +4,15 @@ import (
 	"flag"
 	"io"
 
+	"github.com/shoal-ml/shoal/examples/internal/corpus"
 	"github.com/shoal-ml/shoal/examples/internal/saved"
+	"github.com/shoal-ml/shoal/examples/internal/synthetic"
 	"github.com/shoal-ml/shoal/examples/internal/train"
+	"github.com/shoal-ml/shoal/examples/tagger/model"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/corpus"
-	"github.com/shoal-ml/shoal/internal/models"
-	"github.com/shoal-ml/shoal/internal/synthetic"
+	"github.com/shoal-ml/shoal/nn"
+	"github.com/shoal-ml/shoal/treebank"
 )
 
 // tagFunc tags one sentence. It is safe for concurrent use.
@@ -25,8 +27,8 @@ func newTagger(dev *exec.Device, path string, progress io.Writer) (tagFunc, erro
 	if err != nil {
 		return nil, err
 	}
-	model, err := file.Tagger(dev)
-	return naming(model, file.Lexicon), err
+	tagger, err := file.Tagger(dev)
+	return naming(tagger, file.Lexicon), err
 }
 
 func trainTagger(dev *exec.Device, progress io.Writer) (tagFunc, error) {
@@ -38,23 +40,23 @@ func trainTagger(dev *exec.Device, progress io.Writer) (tagFunc, error) {
 	if err != nil {
 		return nil, err
 	}
-	var model *models.Tagger
-	err = train.RunOn(dev, o, train.Task[corpus.Sentence]{
+	var tagger *model.Tagger
+	err = train.RunOn(dev, o, train.Task[treebank.Sentence]{
 		Data: data,
-		NewModel: func(params *graph.Params, lexicon *corpus.Lexicon) train.Model[corpus.Sentence] {
-			model = models.NewTagger(params, lexicon, models.TaggerConfig{Hidden: o.Hidden})
-			return model
+		NewModel: func(params *graph.Params, words, tags *nn.Vocab) train.Model[treebank.Sentence] {
+			tagger = model.New(params, words, tags, model.Config{Hidden: o.Hidden})
+			return tagger
 		},
 		Perturb: train.HideSingletons(data.Lexicon),
-		Grade:   func(predicted [][]int) string { return train.GradeTags(data.Dev, predicted) },
+		Grade:   func(predicted [][]int) string { return train.GradeTags(data, predicted) },
 	}, progress, progress)
-	return naming(model, data.Lexicon), err
+	return naming(tagger, data.Lexicon), err
 }
 
 // naming gives a model's tags their names.
-func naming(model *models.Tagger, lexicon *corpus.Lexicon) tagFunc {
+func naming(tagger *model.Tagger, lexicon *corpus.Lexicon) tagFunc {
 	return func(g *graph.Graph, words []string) ([]string, error) {
-		tags, err := model.Tag(g, words)
+		tags, err := tagger.Predict(g, treebank.NewSentence(words...))
 		names := make([]string, len(tags))
 		for i, tag := range tags {
 			names[i] = lexicon.Labels.Word(tag)

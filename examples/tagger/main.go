@@ -1,5 +1,5 @@
 // Tagger trains a BiLSTM part-of-speech tagger. The model, written for one
-// sentence, is in internal/models/tagger.go.
+// sentence, is in model/model.go.
 //
 //	go run ./examples/tagger
 //	go run ./examples/tagger -train train.conllu -dev dev.conllu -chars -save tagger.safetensors
@@ -13,12 +13,14 @@ import (
 	"io"
 
 	"github.com/shoal-ml/shoal/examples/internal/cli"
+	"github.com/shoal-ml/shoal/examples/internal/corpus"
 	"github.com/shoal-ml/shoal/examples/internal/saved"
+	"github.com/shoal-ml/shoal/examples/internal/synthetic"
 	"github.com/shoal-ml/shoal/examples/internal/train"
+	"github.com/shoal-ml/shoal/examples/tagger/model"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/corpus"
-	"github.com/shoal-ml/shoal/internal/models"
-	"github.com/shoal-ml/shoal/internal/synthetic"
+	"github.com/shoal-ml/shoal/nn"
+	"github.com/shoal-ml/shoal/treebank"
 )
 
 const usage = `Usage: tagger [-train FILE [-dev FILE]] [flags]
@@ -41,20 +43,20 @@ func run(args []string, stdout, stderr io.Writer) error {
 	if err := o.Parse(&flags, args, usage, stdout); err != nil {
 		return err
 	}
-	newModel := func(params *graph.Params, lexicon *corpus.Lexicon) train.Model[corpus.Sentence] {
-		return models.NewTagger(params, lexicon, models.TaggerConfig{Hidden: o.Hidden, Chars: *chars, CRF: *crf})
+	newModel := func(params *graph.Params, words, tags *nn.Vocab) train.Model[treebank.Sentence] {
+		return model.New(params, words, tags, model.Config{Hidden: o.Hidden, Chars: *chars, CRF: *crf})
 	}
 	if o.Given("predict") {
-		return train.Annotate(o, *text, newModel, func(w *corpus.Word, tag int) { w.Tag = o.Saved.Lexicon.Labels.Word(tag) }, stdout)
+		return train.Annotate(o, *text, newModel, func(w *treebank.Token, tag int) { w.UPOS = o.Saved.Lexicon.Labels.Word(tag) }, stdout)
 	}
 	data, err := train.Load(o, (*corpus.Lexicon).ReadSentences, synthetic.Sentences)
 	if err != nil {
 		return err
 	}
-	task := train.Task[corpus.Sentence]{
+	task := train.Task[treebank.Sentence]{
 		Data:     data,
 		NewModel: newModel,
-		Grade:    func(predicted [][]int) string { return train.GradeTags(data.Dev, predicted) },
+		Grade:    func(predicted [][]int) string { return train.GradeTags(data, predicted) },
 	}
 	if !*chars {
 		task.Perturb = train.HideSingletons(data.Lexicon)

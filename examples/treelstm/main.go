@@ -1,5 +1,5 @@
 // Treelstm trains a Tree-LSTM to label every node of a tree. The model, written
-// for one tree, is in internal/models/treelstm.go.
+// for one tree, is in model/model.go.
 //
 //	go run ./examples/treelstm
 //	go run ./examples/treelstm -train train.txt -dev dev.txt
@@ -11,13 +11,16 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/shoal-ml/shoal/examples/internal/cli"
+	"github.com/shoal-ml/shoal/examples/internal/corpus"
+	"github.com/shoal-ml/shoal/examples/internal/synthetic"
 	"github.com/shoal-ml/shoal/examples/internal/train"
+	"github.com/shoal-ml/shoal/examples/treelstm/model"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/corpus"
-	"github.com/shoal-ml/shoal/internal/models"
-	"github.com/shoal-ml/shoal/internal/synthetic"
+	"github.com/shoal-ml/shoal/nn"
+	"github.com/shoal-ml/shoal/treebank"
 )
 
 const usage = `Usage: treelstm [-train FILE [-dev FILE]] [flags]
@@ -36,22 +39,22 @@ func run(args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return train.Run(o, train.Task[corpus.Tree]{
+	return train.Run(o, train.Task[treebank.Tree]{
 		Data: data,
-		NewModel: func(params *graph.Params, lexicon *corpus.Lexicon) train.Model[corpus.Tree] {
-			return models.NewTreeLSTM(params, lexicon, o.Hidden)
+		NewModel: func(params *graph.Params, words, labels *nn.Vocab) train.Model[treebank.Tree] {
+			return model.New(params, words, labels, o.Hidden)
 		},
 		Perturb: train.HideSingletonLeaves(data.Lexicon),
-		Grade:   func(predicted [][]int) string { return grade(data.Dev, predicted) },
+		Grade:   func(predicted [][]int) string { return grade(data.Dev, &data.Lexicon.Labels, predicted) },
 	}, stdout, stderr)
 }
 
-func grade(trees []corpus.Tree, predicted [][]int) string {
+func grade(trees []treebank.Tree, labels *nn.Vocab, predicted [][]int) string {
 	var nodes, roots train.Accuracy
 	for i, t := range trees {
-		roots.Add(predicted[i][0], t.Root().Label)
-		for j, node := range t {
-			nodes.Add(predicted[i][j], node.Label)
+		roots.Add(predicted[i][0], labels.ID(t.Label))
+		for j, node := range slices.Collect(t.Nodes()) {
+			nodes.Add(predicted[i][j], labels.ID(node.Label))
 		}
 	}
 	return fmt.Sprintf("dev_accuracy=%v root_accuracy=%v", nodes, roots)

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/shoal-ml/shoal/checkpoint"
-	"github.com/shoal-ml/shoal/internal/corpus"
+	"github.com/shoal-ml/shoal/examples/internal/corpus"
 )
 
 // The keys of the metadata.

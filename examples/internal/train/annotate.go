@@ -7,8 +7,9 @@ import (
 	"os"
 
 	"github.com/shoal-ml/shoal/examples/internal/cli"
+	"github.com/shoal-ml/shoal/examples/internal/corpus"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/corpus"
+	"github.com/shoal-ml/shoal/treebank"
 )
 
 // ReadToPredict parses the file of a program's -predict, or standard input for "-".
@@ -46,7 +47,7 @@ func PredictSaved[E any](o *Options, newModel Constructor[E], examples []E) ([][
 	}
 	defer dev.Close()
 	params := o.NewParams(dev)
-	model := newModel(params, o.Saved.Lexicon)
+	model := newModel(params, &o.Saved.Lexicon.Words, &o.Saved.Lexicon.Labels)
 	if err := o.Saved.Load(params); err != nil {
 		return nil, err
 	}
@@ -55,27 +56,21 @@ func PredictSaved[E any](o *Options, newModel Constructor[E], examples []E) ([][
 
 // Annotate prints the text of -predict as CoNLL-U, once a function has given each word
 // the label that the model of -load predicts for it.
-func Annotate(o *Options, path string, newModel Constructor[corpus.Sentence], set func(*corpus.Word, int), stdout io.Writer) error {
-	blocks, err := ReadToPredict(o, path, corpus.ParseText)
+func Annotate(o *Options, path string, newModel Constructor[treebank.Sentence], set func(*treebank.Token, int), stdout io.Writer) error {
+	sentences, err := ReadToPredict(o, path, corpus.ParseText)
 	if err != nil {
 		return err
-	}
-	sentences := make([]corpus.Sentence, len(blocks))
-	for i, b := range blocks {
-		for _, word := range b.Words {
-			sentences[i] = append(sentences[i], corpus.Token{Word: o.Saved.Lexicon.Words.Add(word.Form)})
-		}
 	}
 	labels, err := PredictSaved(o, newModel, sentences)
 	if err != nil {
 		return err
 	}
 	out := bufio.NewWriter(stdout)
-	for i, b := range blocks {
+	for i, s := range sentences {
 		for j, label := range labels[i] {
-			set(&b.Words[j], label)
+			set(&s.Words[j], label)
 		}
-		if _, err := b.WriteTo(out); err != nil {
+		if _, err := s.WriteTo(out); err != nil {
 			return err
 		}
 	}

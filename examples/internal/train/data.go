@@ -2,9 +2,8 @@ package train
 
 import (
 	"fmt"
-	"hash/crc32"
 
-	"github.com/shoal-ml/shoal/internal/corpus"
+	"github.com/shoal-ml/shoal/examples/internal/corpus"
 )
 
 // The sizes of a generated task.
@@ -18,6 +17,8 @@ const (
 type Data[E any] struct {
 	Lexicon    *corpus.Lexicon
 	Train, Dev []E
+
+	fingerprint fingerprint // of Train
 }
 
 // Load reads the files that the options name, or else generates examples. A saved
@@ -41,9 +42,11 @@ func Load[E any](
 			return d, err
 		}
 	}
-	if label := d.Lexicon.Labels.Text(int32(d.Lexicon.Labels.Len())); label != "" {
+	sum, label := corpus.Checksum(d.Lexicon, d.Train)
+	if label != "" {
 		return d, fmt.Errorf("the training data has the label %q, which the model in %s lacks", label, o.Saved.Path)
 	}
+	d.fingerprint = fingerprint{o.generates(), len(d.Train), sum}
 	d.Lexicon.Freeze()
 	if o.generates() {
 		d.Dev = generate(d.Lexicon, generatedDev, 2*o.Seed+1)
@@ -60,14 +63,6 @@ type fingerprint struct {
 	Generated bool   `json:"generated"`
 	Examples  int    `json:"examples"`
 	Checksum  uint32 `json:"checksum"`
-}
-
-func newFingerprint[E any](o *Options, examples []E) fingerprint {
-	sum := crc32.NewIEEE()
-	for _, example := range examples {
-		fmt.Fprint(sum, example)
-	}
-	return fingerprint{o.generates(), len(examples), sum.Sum32()}
 }
 
 // checkGenerated keeps a model of real data from being put to the generated task.

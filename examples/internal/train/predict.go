@@ -11,7 +11,7 @@ func Predict[E any](g *graph.Graph, model Model[E], examples []E, batch int) ([]
 	predicted := make([][]int, len(examples))
 	for at := 0; at < len(examples); at += batch {
 		err := g.Each(context.Background(), min(batch, len(examples)-at), func(g *graph.Graph, i int) (err error) {
-			predicted[at+i], err = model.Predict(g, examples[at+i]).Ints()
+			predicted[at+i], err = model.Predict(g, examples[at+i])
 			return err
 		})
 		if g.Reset(); err != nil {

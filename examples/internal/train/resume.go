@@ -51,9 +51,9 @@ func (t *trainer[E]) restore() error {
 		return err
 	}
 	switch {
-	case data != t.data:
+	case data != t.fingerprint:
 		return fmt.Errorf("the run in %s had other training data, of %d examples: use -load to train its model on these %d",
-			o.Resume, data.Examples, t.data.Examples)
+			o.Resume, data.Examples, t.fingerprint.Examples)
 	case t.at.Epochs < 0 || t.at.Examples < 0 || t.at.Examples > len(t.Train):
 		return fmt.Errorf("%s: its position, %+v, is outside the data", o.Resume, t.at)
 	case t.at.Epochs > o.Epochs || t.at.Epochs == o.Epochs && t.at.Examples > 0:
@@ -74,7 +74,7 @@ func (t *trainer[E]) save() error {
 		}
 		o.save.Replace = true
 	}
-	return checkpoint.Save(o.Save, t.params, append(t.state(&t.data), saved.Describe(o.Program, o.savedFlags(), t.Lexicon)...)...)
+	return checkpoint.Save(o.Save, t.params, append(t.state(&t.fingerprint), saved.Describe(o.Program, o.savedFlags(), t.Lexicon)...)...)
 }
 
 // catchSignals returns a context that ends on the first SIGINT or SIGTERM, if there

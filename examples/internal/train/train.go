@@ -13,8 +13,8 @@ import (
 	"github.com/shoal-ml/shoal/examples/internal/cli"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/corpus"
 	"github.com/shoal-ml/shoal/internal/rng"
+	"github.com/shoal-ml/shoal/nn"
 	"github.com/shoal-ml/shoal/optim"
 )
 
@@ -22,12 +22,12 @@ import (
 type Model[E any] interface {
 	// Loss returns what training minimises.
 	Loss(g *graph.Graph, example E) graph.Expr
-	// Predict returns a vector of the best label of each part of the example.
-	Predict(g *graph.Graph, example E) graph.Expr
+	// Predict reads the number of the best label of each part of the example.
+	Predict(g *graph.Graph, example E) ([]int, error)
 }
 
-// Constructor adds a model for a frozen lexicon.
-type Constructor[E any] func(*graph.Params, *corpus.Lexicon) Model[E]
+// Constructor adds a model for some frozen words and labels.
+type Constructor[E any] func(params *graph.Params, words, labels *nn.Vocab) Model[E]
 
 // Task is what a program brings to the loop.
 type Task[E any] struct {
@@ -93,16 +93,15 @@ type trainer[E any] struct {
 	shared              *dist.Optimizer // steps adam with the gradients of all ranks
 	training, inference *graph.Graph
 	at                  position
-	data                fingerprint
 	signalled           bool
 }
 
 func newTrainer[E any](dev *exec.Device, o *Options, task Task[E]) (*trainer[E], error) {
 	params := o.NewParams(dev)
 	t := &trainer[E]{
-		Task: task, options: o, params: params, model: task.NewModel(params, task.Lexicon),
+		Task: task, options: o, params: params, model: task.NewModel(params, &task.Lexicon.Words, &task.Lexicon.Labels),
 		adam:     optim.NewAdam(params, float32(o.Rate)),
-		training: o.NewGraph(dev), inference: o.NewGraph(dev, graph.Inference()), data: newFingerprint(o, task.Train),
+		training: o.NewGraph(dev), inference: o.NewGraph(dev, graph.Inference()),
 	}
 	if err := params.Err(); err != nil {
 		return nil, err
@@ -114,7 +113,7 @@ func newTrainer[E any](dev *exec.Device, o *Options, task Task[E]) (*trainer[E],
 	if t.shared, err = cli.Group.Wrap(t.adam); err != nil {
 		return nil, err
 	}
-	return t, checkSameRun(t.data, t.at)
+	return t, checkSameRun(t.fingerprint, t.at)
 }
 
 // close frees all but the model.

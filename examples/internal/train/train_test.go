@@ -13,33 +13,35 @@ import (
 	"time"
 
 	"github.com/shoal-ml/shoal/examples/internal/clitest"
+	"github.com/shoal-ml/shoal/examples/internal/corpus"
+	"github.com/shoal-ml/shoal/examples/internal/synthetic"
 	"github.com/shoal-ml/shoal/examples/internal/train"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/corpus"
-	"github.com/shoal-ml/shoal/internal/synthetic"
+	"github.com/shoal-ml/shoal/nn"
+	"github.com/shoal-ml/shoal/treebank"
 )
 
 // unigram tags each word by itself, with dropout.
 type unigram struct {
-	words  *corpus.Vocab
-	scores *graph.Param
-	onLoss func()
+	words, tags *nn.Vocab
+	scores      *graph.Param
+	onLoss      func()
 }
 
-func (m unigram) each(g *graph.Graph, s corpus.Sentence, f func(graph.Expr, int) graph.Expr) (xs []graph.Expr) {
-	for _, token := range s {
-		xs = append(xs, f(g.Lookup(m.scores, m.words.Row(token.Word)).Dropout(0.2), int(token.Tag)))
+func (m unigram) each(g *graph.Graph, s treebank.Sentence, f func(graph.Expr, int) graph.Expr) (xs []graph.Expr) {
+	for _, word := range s.Words {
+		xs = append(xs, f(g.Lookup(m.scores, m.words.ID(word.Form)).Dropout(0.2), m.tags.ID(word.UPOS)))
 	}
 	return xs
 }
 
-func (m unigram) Loss(g *graph.Graph, s corpus.Sentence) graph.Expr {
+func (m unigram) Loss(g *graph.Graph, s treebank.Sentence) graph.Expr {
 	m.onLoss()
 	return graph.Sum(m.each(g, s, func(x graph.Expr, tag int) graph.Expr { return x.NegLogSoftmax(tag) })...)
 }
 
-func (m unigram) Predict(g *graph.Graph, s corpus.Sentence) graph.Expr {
-	return graph.Concat(1, m.each(g, s, func(x graph.Expr, _ int) graph.Expr { return x })...).Argmax(0)
+func (m unigram) Predict(g *graph.Graph, s treebank.Sentence) ([]int, error) {
+	return graph.Concat(1, m.each(g, s, func(x graph.Expr, _ int) graph.Expr { return x })...).Argmax(0).Ints()
 }
 
 func program(name string, onLoss func()) clitest.Program {
@@ -50,20 +52,19 @@ func program(name string, onLoss func()) clitest.Program {
 		if err := o.Parse(&flags, args, "", stdout); err != nil {
 			return err
 		}
-		data, err := train.Load(o, (*corpus.Lexicon).ReadSentences, func(l *corpus.Lexicon, _ int, seed uint64) []corpus.Sentence {
+		data, err := train.Load(o, (*corpus.Lexicon).ReadSentences, func(l *corpus.Lexicon, _ int, seed uint64) []treebank.Sentence {
 			return synthetic.Sentences(l, 100, seed)
 		})
 		if err != nil {
 			return err
 		}
-		words := &data.Lexicon.Words
-		return train.Run(o, train.Task[corpus.Sentence]{
+		return train.Run(o, train.Task[treebank.Sentence]{
 			Data: data,
-			NewModel: func(p *graph.Params, _ *corpus.Lexicon) train.Model[corpus.Sentence] {
-				return unigram{words, p.AddTable(*table, words.Len()+1, graph.Dims(data.Lexicon.Labels.Len()), graph.Glorot()), onLoss}
+			NewModel: func(p *graph.Params, words, tags *nn.Vocab) train.Model[treebank.Sentence] {
+				return unigram{words, tags, p.AddTable(*table, words.Len()+1, graph.Dims(tags.Len()), graph.Glorot()), onLoss}
 			},
 			Perturb: train.HideSingletons(data.Lexicon),
-			Grade:   func(predicted [][]int) string { return train.GradeTags(data.Dev, predicted) },
+			Grade:   func(predicted [][]int) string { return train.GradeTags(data, predicted) },
 		}, stdout, stderr)
 	}
 }

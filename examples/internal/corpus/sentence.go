@@ -1,0 +1,78 @@
+package corpus
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/shoal-ml/shoal/treebank"
+)
+
+const noTag = "_"
+
+// annotation is what a reader needs every word to have.
+type annotation struct{ tags, heads bool }
+
+// ReadSentences reads a CoNLL-U file in which every word has a universal tag.
+func (l *Lexicon) ReadSentences(path string) ([]treebank.Sentence, error) {
+	return readFile(path, l.sentenceParser(annotation{tags: true}))
+}
+
+// ReadParses is ReadSentences for a file in which every word's heads lead to the root.
+func (l *Lexicon) ReadParses(path string) ([]treebank.Sentence, error) {
+	return readFile(path, l.sentenceParser(annotation{tags: true, heads: true}))
+}
+
+// ReadHeads is ReadParses without the tags: the file may lack them, and they are dropped.
+func (l *Lexicon) ReadHeads(path string) ([]treebank.Sentence, error) {
+	return readFile(path, l.sentenceParser(annotation{heads: true}))
+}
+
+func (l *Lexicon) sentenceParser(need annotation) func(name string, r io.Reader) ([]treebank.Sentence, error) {
+	return func(name string, r io.Reader) ([]treebank.Sentence, error) {
+		sentences, err := treebank.ReadCoNLLU(name, r)
+		for _, s := range sentences {
+			if w, fault := need.check(s.Words); w != nil {
+				return nil, fmt.Errorf("%s:%d: the word %.40q %s", name, w.Line, w.Form, fault)
+			}
+			for i, w := range s.Words {
+				if l.Words.Add(w.Form); need.tags {
+					l.Labels.Add(w.UPOS)
+				} else {
+					s.Words[i].UPOS = noTag
+				}
+			}
+		}
+		return sentences, err
+	}
+}
+
+// check returns a word that falls short and how, or nil.
+func (need annotation) check(words []treebank.Token) (w *treebank.Token, fault string) {
+	for i := range words {
+		switch w := &words[i]; {
+		case need.tags && w.UPOS == noTag:
+			return w, "has no tag in column 4"
+		case need.heads && w.Head == treebank.NoHead:
+			return w, "has no head in column 7"
+		}
+	}
+	if need.heads {
+		return onCycle(words), "depends on itself: its heads never reach the root"
+	}
+	return nil, ""
+}
+
+// onCycle returns a word whose heads lead back to it, or nil.
+func onCycle(words []treebank.Token) *treebank.Token {
+	reachedFrom := make([]int, 1+len(words)) // by ID: the first word whose heads led there
+	for start := 1; start <= len(words); start++ {
+		id := start
+		for ; id != 0 && reachedFrom[id] == 0; id = words[id-1].Head {
+			reachedFrom[id] = start
+		}
+		if reachedFrom[id] == start {
+			return &words[id-1]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,16 @@
+package corpus
+
+import "github.com/shoal-ml/shoal/treebank"
+
+// ReadTrees reads a file of bracketed trees.
+func (l *Lexicon) ReadTrees(path string) ([]treebank.Tree, error) {
+	trees, err := readFile(path, treebank.ReadTrees)
+	for _, t := range trees {
+		for node := range t.Nodes() {
+			if l.Labels.Add(node.Label); len(node.Children) == 0 {
+				l.Words.Add(node.Word)
+			}
+		}
+	}
+	return trees, err
+}

@@ -1,0 +1,119 @@
+package treebank
+
+import (
+	"io"
+	"strings"
+
+	"github.com/shoal-ml/shoal/internal/lines"
+)
+
+// ReadTrees reads a file of bracketed trees such as (3 (2 a) (4 gem)). A node
+// has a label and then one word or any number of children. Trees may span lines
+// or share one, and each may stand in a bracket with no label, as in the Penn
+// Treebank. Only ASCII blanks separate: a no-break space is part of its word.
+// The name is for errors.
+func ReadTrees(name string, r io.Reader) ([]Tree, error) {
+	p := treeParser{Scanner: lines.New(name, r, format)}
+	var trees []Tree
+	for p.advance(); p.token != ""; p.advance() {
+		t, err := p.parseTree()
+		if err != nil {
+			return nil, err
+		}
+		trees = append(trees, t)
+	}
+	if p.Err != nil {
+		return nil, p.Err
+	}
+	if len(trees) == 0 {
+		return nil, p.Errorf("the file has no trees")
+	}
+	return trees, nil
+}
+
+type treeParser struct {
+	*lines.Scanner
+	token string // a bracket, a label or a word; "" at the end
+	start int    // the line on which the tree began
+}
+
+// advance takes the next token off the current line, or a later one.
+func (p *treeParser) advance() {
+	for p.Line = strings.TrimLeft(p.Line, " \t"); p.Line == ""; p.Line = strings.TrimLeft(p.Line, " \t") {
+		if !p.Next() {
+			p.token = ""
+			return
+		}
+	}
+	end := strings.IndexAny(p.Line, "() \t")
+	if end < 0 {
+		end = len(p.Line)
+	}
+	end = max(end, 1)
+	p.token, p.Line = p.Line[:end], p.Line[end:]
+}
+
+func (p *treeParser) atText() bool { return p.token != "" && p.token != "(" && p.token != ")" }
+
+// parseTree goes from a tree's first bracket to its last.
+func (p *treeParser) parseTree() (Tree, error) {
+	if p.start = p.Number; p.token != "(" {
+		return Tree{}, p.unexpected("a ( to start a tree")
+	}
+	if p.advance(); p.token != "(" {
+		return p.parseNode(1)
+	}
+	p.advance()
+	t, err := p.parseNode(1)
+	if err != nil {
+		return t, err
+	}
+	if p.advance(); p.token != ")" {
+		return t, p.unexpected("a ), as a bracket with no label holds one tree")
+	}
+	return t, nil
+}
+
+// parseNode goes from a node's label to its closing bracket.
+func (p *treeParser) parseNode(depth int) (t Tree, err error) {
+	if depth > maxDepth {
+		return t, p.Errorf("the tree is nested more than %d deep", maxDepth)
+	}
+	if !p.atText() {
+		return t, p.unexpected("a label")
+	}
+	t.Label = p.token
+	if p.advance(); p.atText() {
+		t.Word = p.token
+		if p.advance(); p.token != ")" {
+			return t, p.unexpected("a ), as a leaf holds one word")
+		}
+		return t, nil
+	}
+	if p.token != "(" {
+		return t, p.unexpected("a word or a ( after the label")
+	}
+	for ; p.token == "("; p.advance() {
+		p.advance()
+		child, err := p.parseNode(depth + 1)
+		if err != nil {
+			return t, err
+		}
+		t.Children = append(t.Children, child)
+	}
+	if p.token != ")" {
+		return t, p.unexpected("a ( or a ), as a word needs its own bracket and label")
+	}
+	return t, nil
+}
+
+func (p *treeParser) unexpected(want string) error {
+	switch {
+	case p.Err != nil:
+		return p.Err
+	case p.token == "":
+		return p.ErrorAt(p.start, "the tree that starts here is never closed")
+	default:
+		return p.Errorf("found %.40q, want %s", p.token, want)
+	}
+}
