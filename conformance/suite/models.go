@@ -93,7 +93,7 @@ func wholeModels(t *testing.T, open Opener) {
 				m.record.run(t, s).compare(t, s, Tolerance, want)
 			}
 			checkGradient(t, m.name, setting{dev: dev, strategy: batcher.Auto}, func(g *graph.Graph, params *graph.Params) graph.Expr {
-				_, loss := m.record(g, params, 4, 1)
+				_, loss := m.record(g, params, 8, 1) // a LayerNorm of fewer units curves too sharply for the differences
 				return loss
 			})
 		})

@@ -1,4 +1,4 @@
-package examples_test
+package train_test
 
 import (
 	"slices"
