@@ -45,11 +45,12 @@ func timeDecoding(t trial) (res result, err error) {
 		return res, err
 	}
 	g.Reset()
-	allocated := allocations()
+	allocated, waited := allocations(), t.waiting()
 	if err := g.Each(context.Background(), 1, func(g *graph.Graph, _ int) error { return t.decode(g, times) }); err != nil {
 		return res, err
 	}
 	note("each")
+	res.HostUS = t.hostTime(mean(times)*time.Duration(t.steps), waited)
 	res.ExamplesPerS, res.Allocs = 1/mean(times).Seconds(), ratio(allocations()-allocated, t.steps)
 	g.Reset()
 	err = server.Do(context.Background(), func(g *graph.Graph) error { return t.decode(g, times) })

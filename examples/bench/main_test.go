@@ -45,8 +45,9 @@ func TestWorkloadsAgreeAcrossStrategies(t *testing.T) {
 			continue
 		}
 		auto, none := measured(t, w, "-autobatch auto"), measured(t, w, "-autobatch none")
-		if auto.Workload != w.name || auto.Nodes != none.Nodes || !(math.Abs(float64(auto.FirstLoss/none.FirstLoss)-1) <= 5e-5) ||
-			auto.ProductBound < 1 || auto.ProductBatches < auto.ProductBound || auto.ProductBatches >= none.ProductBatches {
+		if auto.Workload != w.name || auto.Nodes > none.Nodes || !(auto.HostUS > 0) || !(math.Abs(float64(auto.FirstLoss/none.FirstLoss)-1) <= 5e-5) ||
+			auto.ProductBound < 1 || auto.ProductBatches < auto.ProductBound ||
+			auto.ProductBatches > none.ProductBatches || auto.ProductBatches == none.ProductBatches && w.method.batch != 1 {
 			t.Errorf("auto gives %+v\nnone gives %+v", auto, none)
 		}
 	}

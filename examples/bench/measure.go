@@ -23,6 +23,7 @@ const warmUp = 5
 // method is a way to time a model.
 type method struct {
 	steps  int // unless the command line says otherwise
+	batch  int // if it is fixed
 	trains bool
 	run    func(trial) (result, error)
 	// bound, if set, finds the result's ProductBound.
@@ -33,13 +34,21 @@ type method struct {
 type trial struct {
 	*options
 	model
-	dev    *exec.Device
-	params *graph.Params
-	steps  int
+	dev          *exec.Device
+	params       *graph.Params
+	steps, batch int
 }
 
 func (t trial) passes() graph.Option {
 	return door.Planning(planning.Config{Off: t.without}).(graph.Option)
+}
+
+func (t trial) waiting() time.Duration { return door.Runtime(t.dev).Waiting() }
+
+// hostTime returns the microseconds of a step in which the host neither handed work to the
+// device nor waited for it, given the time of all steps and what waiting gave before them.
+func (t trial) hostTime(elapsed, waited time.Duration) float64 {
+	return microseconds(elapsed-(t.waiting()-waited)) / float64(t.steps)
 }
 
 // measure runs a workload in this process, and returns its median run.
@@ -55,7 +64,7 @@ func measure(o *options, w workload) (result, error) {
 	}
 	fresh := func() trial {
 		params := o.NewParams(dev)
-		return trial{o, build(params), dev, params, cmp.Or(o.steps, w.method.steps)}
+		return trial{o, build(params), dev, params, cmp.Or(o.steps, w.method.steps), cmp.Or(w.method.batch, o.Batch)}
 	}
 	runs := make([]result, o.runs)
 	err = profiled(o.profile, func() (err error) {

@@ -3,13 +3,13 @@ package main
 import "time"
 
 // The methods that run one minibatch after another.
-var training, inference = minibatches(true), minibatches(false)
+var training, inference = minibatches(adam), minibatches(nil)
 
-func minibatches(trains bool) method {
+func minibatches(update newOptimizer) method {
 	return method{
-		steps: 50, trains: trains,
+		steps: 50, trains: update != nil,
 		run: func(t trial) (result, error) {
-			r, err := newReplica(t, trains)
+			r, err := newReplica(t, update)
 			if err != nil {
 				return result{}, err
 			}
@@ -17,6 +17,12 @@ func minibatches(trains bool) method {
 		},
 		bound: productBound,
 	}
+}
+
+// alone gives a method one example a step.
+func alone(m method) method {
+	m.batch = 1
+	return m
 }
 
 // timeMinibatches times some steps after the warm-up. The device is idle when the
@@ -35,25 +41,24 @@ func timeMinibatches(t trial, r *replica) (res result, err error) {
 	if err := t.dev.Wait(); err != nil {
 		return res, err
 	}
-	var recording, planning time.Duration
+	var planning time.Duration
 	var nodes, batches, products, flushes int
-	allocated, start := allocations(), time.Now()
+	allocated, waited, start := allocations(), t.waiting(), time.Now()
 	for n := range t.steps {
 		if _, err := r.step(warmUp + n); err != nil {
 			return res, err
 		}
 		s := r.g.Stats()
-		recording, planning = recording+r.recording, planning+s.Planning
+		planning += s.Planning
 		nodes, batches, products, flushes = nodes+s.Nodes, batches+s.Batches, products+s.ProductBatches, flushes+s.Flushes
 	}
 	err = t.dev.Wait()
 	elapsed := time.Since(start)
-	res.ExamplesPerS = float64(t.steps*t.Batch) / elapsed.Seconds()
+	res.ExamplesPerS = float64(t.steps*t.batch) / elapsed.Seconds()
 	res.Allocs = ratio(allocations()-allocated, t.steps)
 	res.Nodes, res.Batches, res.ProductBatches = ratio(nodes, t.steps), ratio(batches, t.steps), ratio(products, t.steps)
-	if r.answer == nil {
-		res.HostNsPerNode = float64(recording+planning) / float64(nodes)
-	} else { // recording alternates with flushes, and cannot be timed apart
+	res.HostUS = t.hostTime(elapsed, waited)
+	if res.HostNsPerNode = 1000 * res.HostUS / res.Nodes; r.answer != nil {
 		res.Figures = map[string]float64{
 			"flushes":               ratio(flushes, t.steps),
 			"us_per_flush":          microseconds(elapsed) / float64(flushes),

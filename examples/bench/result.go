@@ -20,7 +20,8 @@ type result struct {
 	ProductBatches float64 `json:"product_batches"`
 	ProductBound   float64 `json:"product_bound"` // no schedule has fewer product batches
 	Allocs         float64 `json:"allocs"`
-	HostNsPerNode  float64 `json:"host_ns_per_node"` // recording and planning, forward and backward
+	HostUS         float64 `json:"host_us"` // of a step, from recording to encoded tables, less the waits
+	HostNsPerNode  float64 `json:"host_ns_per_node"`
 	PeakRSS        float64 `json:"peak_rss_mb"`
 	FirstLoss      float32 `json:"first_loss"`
 
@@ -30,7 +31,7 @@ type result struct {
 
 func (r result) rounded() result {
 	for _, v := range []*float64{
-		&r.ExamplesPerS, &r.Nodes, &r.Batches, &r.ProductBatches, &r.ProductBound, &r.Allocs, &r.HostNsPerNode, &r.PeakRSS,
+		&r.ExamplesPerS, &r.Nodes, &r.Batches, &r.ProductBatches, &r.ProductBound, &r.Allocs, &r.HostUS, &r.HostNsPerNode, &r.PeakRSS,
 	} {
 		*v = hundredths(*v)
 	}
@@ -55,8 +56,8 @@ func (p *printer) print(r result) error {
 	}
 	if !p.started {
 		p.started = true
-		fmt.Fprintf(p.w, "%s\n%-14s %10s %7s %8s %8s %7s %7s %12s %7s %10s\n", r.Device,
-			"workload", "examples/s", "nodes", "batches", "products", "bound", "allocs", "host ns/node", "peak MB", "first loss")
+		fmt.Fprintf(p.w, "%s\n%-14s %10s %7s %8s %8s %7s %7s %9s %7s %10s\n", r.Device,
+			"workload", "examples/s", "nodes", "batches", "products", "bound", "allocs", "host µs", "peak MB", "first loss")
 	}
 	cell := func(width, decimals int, v float64) string {
 		if v == 0 { // the workload has no such figure
@@ -67,7 +68,7 @@ func (p *printer) print(r result) error {
 	var row strings.Builder
 	fmt.Fprintf(&row, "%-14s %10.0f%s%s%s%s %7.1f%s%s%s", r.Workload, r.ExamplesPerS,
 		cell(7, 0, r.Nodes), cell(8, 1, r.Batches), cell(8, 1, r.ProductBatches), cell(7, 1, r.ProductBound),
-		r.Allocs, cell(12, 1, r.HostNsPerNode), cell(7, 0, r.PeakRSS), cell(10, 3, float64(r.FirstLoss)))
+		r.Allocs, cell(9, 0, r.HostUS), cell(7, 0, r.PeakRSS), cell(10, 3, float64(r.FirstLoss)))
 	if len(r.Figures) > 0 {
 		row.WriteString("\n ")
 	}

@@ -35,6 +35,11 @@ var workloads = []workload{
 	{"crf", "ewt", halved(tagging(tagger.Config{Layers: 1, CRF: true})), training},
 	{"transformer", "sst", halved(transformer), training},
 	{"gnn", "ewt", halved(graphNetwork), training},
+	{"chart", "sst", halved(chartParser), training},
+	{"encoder", "ewt", encoder(treebankLengths, false), inference},
+	{"encoder-long", "", encoder(fixedLength(128), false), inference},
+	{"encoder-one", "", encoder(fixedLength(16), false), alone(inference)},
+	{"encoder-train", "ewt", encoder(treebankLengths, true), minibatches(adamW)},
 	{"parser", "ewt", halved(parsing), inference},
 	{"serve", "ewt", tagReader, serving},
 	{"serve-lone", "ewt", tagReader, loneRequests},
@@ -49,10 +54,12 @@ type (
 	builder func(*graph.Params) model
 )
 
-// model has one of three functions. Of the examples, after the last comes the first.
+// model has one of four functions. Of the examples, after the last comes the first.
 type model struct {
 	// loss records the loss of the nth example.
 	loss func(g *graph.Graph, n int) graph.Expr
+	// vector records a vector of the nth example, which is read with those of the others.
+	vector func(g *graph.Graph, n int) graph.Expr
 	// answer reads values of the nth example as it goes, and returns a number that
 	// depends on them. It is safe for concurrent use.
 	answer func(g *graph.Graph, n int) (float32, error)

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/nn"
+)
+
+// The shape of all-MiniLM-L6-v2, but for the width.
+const (
+	bertTokens, bertPlaces = 30522, 512
+	bertLayers, bertHeads  = 6, 12
+	bertEpsilon            = 1e-12
+)
+
+// bert is the encoder of Devlin et al. (2019), with a matrix for each sentence.
+type bert struct {
+	tokens, places *graph.Param
+	norm           *nn.LayerNorm
+	layers         [bertLayers]bertLayer
+
+	xs []graph.Expr
+}
+
+type bertLayer struct {
+	attention    *nn.Attention
+	up, down     *nn.Linear
+	norm1, norm2 *nn.LayerNorm
+}
+
+func newBERT(params *graph.Params, n int) *bert {
+	norm := func(p *graph.Params) *nn.LayerNorm { return nn.NewLayerNorm(p, n, nn.Epsilon(bertEpsilon)) }
+	m := &bert{
+		tokens: params.AddTable("tokens", bertTokens, graph.Dims(n), graph.Uniform(-0.1, 0.1)),
+		places: params.AddTable("places", bertPlaces, graph.Dims(n), graph.Uniform(-0.1, 0.1)),
+		norm:   norm(params.Sub("norm")),
+	}
+	for i := range m.layers {
+		p := params.Sub(fmt.Sprint("layer", i+1))
+		m.layers[i] = bertLayer{
+			attention: nn.NewAttention(p.Sub("attention"), n, bertHeads),
+			up:        nn.NewLinear(p.Sub("up"), n, 4*n),
+			down:      nn.NewLinear(p.Sub("down"), 4*n, n),
+			norm1:     norm(p.Sub("norm1")),
+			norm2:     norm(p.Sub("norm2")),
+		}
+	}
+	return m
+}
+
+// mean returns the mean of the last layer over a sentence's tokens.
+func (m *bert) mean(g *graph.Graph, tokens []int) graph.Expr {
+	m.xs = m.xs[:0]
+	for place, token := range tokens {
+		m.xs = append(m.xs, g.Lookup(m.tokens, token).Add(g.Lookup(m.places, place)))
+	}
+	x := m.norm.Apply(graph.Concat(1, m.xs...))
+	for _, l := range m.layers {
+		x = l.norm1.Apply(x.Add(l.attention.Apply(x, x)))
+		x = l.norm2.Apply(x.Add(l.down.Apply(l.up.Apply(x).GELU())))
+	}
+	return x.Mean(1)
+}
