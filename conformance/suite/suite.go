@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/shoal-ml/shoal/batcher"
+	"github.com/shoal-ml/shoal/conformance/cells"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
 	"github.com/shoal-ml/shoal/internal/door"
@@ -26,6 +27,7 @@ func Run(t *testing.T, open Opener) {
 		{"AttributesStayApart", attributesStayApart},
 		{"DebugAcceptsGoodOps", debugAcceptsGoodOps},
 		{"RandomGraphs", randomGraphs},
+		{"Cells", func(t *testing.T, open Opener) { cells.Run(t, open(t), Tolerance) }},
 		{"ChangingWeights", changingWeights},
 		{"Models", wholeModels},
 		{"Distributions", distributions},

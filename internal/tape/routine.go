@@ -20,6 +20,9 @@ func (t *Tape) IsDefinition(first int32, params []int32) (_ []int32, ok bool) {
 		if !n.Op.is(inRoutine) {
 			return params, false
 		}
+		if n.Op == Product { // it names its weight by slot, and not as an argument
+			params = append(params, t.Params[n.Attr].Node)
+		}
 		for _, a := range t.ArgsOf(n) {
 			if a < first && t.Nodes[a].Op != Param {
 				return params, false
