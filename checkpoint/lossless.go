@@ -6,11 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"strconv"
 	"strings"
 )
-
-// maxExact is the largest integer up to which a float64 holds them all.
-const maxExact = 1 << 53
 
 // checkLossless returns an error for a part of a value that package json would lose without
 // being told to. That package has encoded the value, so it has no cycle.
@@ -19,12 +17,7 @@ func checkLossless(v reflect.Value) error {
 		return nil
 	}
 	switch v.Kind() {
-	case reflect.Interface:
-		if n := v.Elem(); n.CanInt() && max(n.Int(), -n.Int()) > maxExact || n.CanUint() && n.Uint() > maxExact {
-			return fmt.Errorf("%v would come back as a rounded float64; give it a field of its own type", n)
-		}
-		return checkLossless(v.Elem())
-	case reflect.Pointer:
+	case reflect.Interface, reflect.Pointer:
 		return checkLossless(v.Elem())
 	case reflect.Array, reflect.Slice, reflect.Map:
 		for _, element := range v.Seq2() {
@@ -91,4 +84,41 @@ func isEclipsed(v reflect.Value) bool {
 		}
 	}
 	return false
+}
+
+// checkIntegers returns an error if some JSON has an integer that an empty interface in a type
+// would round, as it takes every number as a float64.
+func checkIntegers(text string, t reflect.Type) error {
+	exact, decoder := reflect.New(t), json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	if err := decoder.Decode(exact.Interface()); err != nil {
+		return err
+	}
+	for todo := []reflect.Value{exact}; len(todo) > 0; {
+		v := todo[len(todo)-1]
+		switch todo = todo[:len(todo)-1]; v.Kind() {
+		case reflect.Interface, reflect.Pointer:
+			if n := v.Elem(); v.Kind() == reflect.Interface && n.IsValid() && n.Type() == reflect.TypeFor[json.Number]() && isRounded(n.String()) {
+				return fmt.Errorf("a float64 would round %s; load it into a field of its own type", n)
+			}
+			todo = append(todo, v.Elem())
+		case reflect.Array, reflect.Slice, reflect.Map:
+			for _, element := range v.Seq2() {
+				todo = append(todo, element)
+			}
+		case reflect.Struct:
+			for field, value := range v.Fields() {
+				if field.IsExported() || field.Anonymous {
+					todo = append(todo, value)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// isRounded reports whether a number is whole, and is not that of a float64.
+func isRounded(number string) bool {
+	nearest, _ := strconv.ParseFloat(number, 64)
+	return !strings.ContainsAny(number, ".eE") && strconv.FormatFloat(nearest, 'f', -1, 64) != number && strconv.FormatFloat(nearest, 'f', 0, 64) != number
 }

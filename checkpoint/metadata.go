@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -36,7 +37,7 @@ func (f *File) decode(key string, pointer any) (set func(), err error) {
 		return func() { *s = text }, nil
 	}
 	fresh := reflect.New(to.Type().Elem())
-	if err := json.Unmarshal([]byte(text), fresh.Interface()); err != nil {
+	if err := cmp.Or(json.Unmarshal([]byte(text), fresh.Interface()), checkIntegers(text, to.Type().Elem())); err != nil {
 		return nil, fmt.Errorf("%w: the metadata %q: %w", ErrMismatch, key, err)
 	}
 	return func() { to.Elem().Set(fresh.Elem()) }, nil

@@ -32,10 +32,17 @@ func TestMetadataLosesNoField(t *testing.T) {
 			shown
 			Latest
 		}{},
-		"field shown":     struct{ *shown }{&shown{}},
-		"rounded float64": map[string]any{"seed": uint64(1<<60 + 1)},
+		"field shown": struct{ *shown }{&shown{}},
 	} {
 		fails(t, checkpoint.Write(io.Discard, params, checkpoint.Metadata("at", value)), graph.ErrArgument, words)
+	}
+
+	var loose map[string]any
+	var exact struct{ Seed uint64 }
+	file := written(t, params, checkpoint.Metadata("at", map[string]any{"Seed": uint64(1<<60 + 1)}))
+	fails(t, load(file, params, checkpoint.Metadata("at", &loose)), checkpoint.ErrMismatch, "would round")
+	if must(t, load(file, params, checkpoint.Metadata("at", &exact))); exact.Seed != 1<<60+1 {
+		t.Errorf("got %d", exact.Seed)
 	}
 
 	type whole struct {
