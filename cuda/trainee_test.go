@@ -30,7 +30,7 @@ func newTrainee(dev *exec.Device, hidden int) *trainee {
 	return &trainee{
 		params: params, words: params.AddTable("words", vocabulary, graph.Dims(hidden), graph.Glorot()),
 		lstm: nn.NewBiLSTM(params, hidden, hidden), out: nn.NewLinear(params, 2*hidden, tags),
-		opt: optim.NewAdam(params, 0.01), g: graph.New(dev, graph.Seed(2)), random: rand.New(rand.NewPCG(3, 4)),
+		opt: optim.NewAdam(params, 0.01), g: graph.New(dev, graph.Seed(2), graph.Rank(0)), random: rand.New(rand.NewPCG(3, 4)),
 		sentences: 4, length: 6,
 	}
 }
