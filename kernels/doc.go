@@ -3,9 +3,9 @@
 // it through package exec, and need only [Available] from here.
 //
 // Each primitive has a file, which cuts a step into parts for a team of threads
-// and each part into calls of the inner loops in internal/simd. Those exist in
-// plain Go, and in assembly that the program in gen writes. Another instruction
-// set is one more simd.Set.
+// and each part into calls of the inner loops in kernels/internal/simd. Those
+// exist in plain Go, and in assembly that the program in gen writes. Another
+// instruction set is one more simd.Set.
 //
 // # Adding to it
 //

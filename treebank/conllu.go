@@ -16,9 +16,9 @@ const columns = 10
 // ReadCoNLLU reads the sentences of a file in the format of Universal Dependencies.
 // The name is for errors.
 //
-// Each sentence has at least one word, and every head is 0, [NoHead] or one of its
-// words. Tags and heads may be missing, and heads need not form a tree. Comments that
-// a blank line follows belong to the next sentence.
+// Each sentence has at least one word, and every word's head is 0, [NoHead] or one
+// of its words. Tags and heads may be missing, and heads need not form a tree. Comments
+// that a blank line follows belong to the next sentence.
 func ReadCoNLLU(name string, r io.Reader) ([]Sentence, error) {
 	p := conlluParser{Scanner: lines.New(name, r, format)}
 	for p.Next() {

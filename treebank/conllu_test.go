@@ -101,14 +101,16 @@ func TestEmptyFieldsAreWrittenAsUnderscores(t *testing.T) {
 
 func TestWhatCannotBeReadIsNotWritten(t *testing.T) {
 	for want, edit := range map[string]func(*Sentence){
-		"1: want 10 columns":           func(s *Sentence) { s.Words[0].Form = "a\tb" },
-		"1: the line needs a word 2":   func(s *Sentence) { s.Words[0].Head = 2 },
-		`1: the head is "-2"`:          func(s *Sentence) { s.Words[0].Head = -2 },
-		`1: the ID is "2"`:             func(s *Sentence) { s.Words[0].ID = "2" },
-		"2: the empty node":            func(s *Sentence) { s.Extra = []Token{{ID: "5.1"}} },
-		`1: "#\n#" is not one line`:    func(s *Sentence) { s.Comments = []string{"#\n#"} },
-		"2: want 10 columns":           func(s *Sentence) { s.Comments = []string{"#", "a note"} },
-		"1: the file has no sentences": func(s *Sentence) { *s = Sentence{} },
+		"1: want 10 columns":              func(s *Sentence) { s.Words[0].Form = "a\tb" },
+		"1: the line needs a word 2":      func(s *Sentence) { s.Words[0].Head = 2 },
+		`1: the head is "-2"`:             func(s *Sentence) { s.Words[0].Head = -2 },
+		`1: the ID is "2"`:                func(s *Sentence) { s.Words[0].ID = "2" },
+		"2: the empty node":               func(s *Sentence) { s.Extra = []Token{{ID: "5.1"}} },
+		`1: "#\n#" is not one line`:       func(s *Sentence) { s.Comments = []string{"#\n#"} },
+		` the comment "a note" does not`:  func(s *Sentence) { s.Comments = []string{"#", "a note"} },
+		` the ID "#2" starts`:             func(s *Sentence) { s.Words = append(s.Words, Token{ID: "#2"}) },
+		" column 10 of token 1 has a tab": func(s *Sentence) { s.Words[0].Misc = "x\t" },
+		"1: the file has no sentences":    func(s *Sentence) { *s = Sentence{} },
 	} {
 		got, err := rewrite(firstWord, edit)
 		if linestest.WantError(t, err, "the sentence to write:"+want); got != "" {

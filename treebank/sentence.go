@@ -43,3 +43,24 @@ func NewSentence(forms ...string) Sentence {
 	}
 	return Sentence{Words: words}
 }
+
+// Unrooted returns a word that has no head, or else one whose heads lead back to it. It is nil
+// if every word's heads lead to the root.
+func (s Sentence) Unrooted() *Token {
+	for i, w := range s.Words {
+		if w.Head < 0 || w.Head > len(s.Words) {
+			return &s.Words[i]
+		}
+	}
+	reachedFrom := make([]int, 1+len(s.Words)) // by ID: the first word whose heads led there
+	for start := 1; start <= len(s.Words); start++ {
+		id := start
+		for ; id != 0 && reachedFrom[id] == 0; id = s.Words[id-1].Head {
+			reachedFrom[id] = start
+		}
+		if reachedFrom[id] == start {
+			return &s.Words[id-1]
+		}
+	}
+	return nil
+}

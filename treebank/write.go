@@ -9,15 +9,19 @@ import (
 )
 
 // WriteTo writes the sentence in CoNLL-U, and then a blank line. The sentences of a
-// well-formed file give that file again, byte for byte. An empty field is written as "_".
+// well-formed file give that file again, byte for byte, but for blanks at the ends of
+// lines. An empty field is written as "_".
 //
 // It writes nothing of a sentence that [ReadCoNLLU] would refuse, such as one with a tab
 // in a field or a head beyond its words. The error counts the sentence's own lines.
 func (s Sentence) WriteTo(w io.Writer) (int64, error) {
 	const name = "the sentence to write"
+	if err := s.checkFields(); err != nil {
+		return 0, fmt.Errorf("%s: %w", name, err)
+	}
 	var text strings.Builder
 	for i, line := range s.lines() {
-		if line == "" || strings.ContainsAny(line, "\r\n") {
+		if strings.ContainsAny(line, "\r\n") {
 			return 0, fmt.Errorf("%s:%d: %.40q is not one line of text", name, i+1, line)
 		}
 		text.WriteString(line + "\n")
@@ -28,6 +32,24 @@ func (s Sentence) WriteTo(w io.Writer) (int64, error) {
 	}
 	n, err := io.WriteString(w, text.String())
 	return int64(n), err
+}
+
+// checkFields refuses what would be read back without an error, but as something else.
+func (s Sentence) checkFields() error {
+	for _, comment := range s.Comments {
+		if !strings.HasPrefix(comment, "#") {
+			return fmt.Errorf("the comment %.40q does not start with #", comment)
+		}
+	}
+	for _, t := range s.tokens() {
+		if strings.HasPrefix(t.ID, "#") {
+			return fmt.Errorf("the ID %.20q starts as a comment does", t.ID)
+		}
+		if strings.Contains(t.Misc, "\t") {
+			return fmt.Errorf("column 10 of token %.20s has a tab in it", t.ID)
+		}
+	}
+	return nil
 }
 
 // lines returns the comments and the tokens, in order.

@@ -20,7 +20,7 @@ type result struct {
 	ProductBatches float64 `json:"product_batches"`
 	ProductBound   float64 `json:"product_bound"` // no schedule has fewer product batches
 	Allocs         float64 `json:"allocs"`
-	HostUS         float64 `json:"host_us"` // of a step, from recording to encoded tables, less the waits
+	HostUS         float64 `json:"host_us,omitempty"` // of a step, from recording to encoded tables, less the waits
 	HostNsPerNode  float64 `json:"host_ns_per_node"`
 	PeakRSS        float64 `json:"peak_rss_mb"`
 	FirstLoss      float32 `json:"first_loss"`

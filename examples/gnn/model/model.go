@@ -2,6 +2,7 @@
 package model
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/shoal-ml/shoal/graph"
@@ -51,7 +52,9 @@ func (m *GNN) pass(g *graph.Graph, s treebank.Sentence) {
 		m.sent = append(m.sent, m.message.Apply(h))
 	}
 	for i, word := range s.Words {
-		if head := word.Head - 1; head >= 0 {
+		if head := word.Head - 1; word.Head == treebank.NoHead {
+			g.Fail(fmt.Errorf("the word %q has no head", word.Form))
+		} else if head >= 0 {
 			m.inboxes[i] = append(m.inboxes[i], m.sent[head])
 			m.inboxes[head] = append(m.inboxes[head], m.sent[i])
 		}

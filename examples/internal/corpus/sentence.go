@@ -57,22 +57,7 @@ func (need annotation) check(words []treebank.Token) (w *treebank.Token, fault s
 		}
 	}
 	if need.heads {
-		return onCycle(words), "depends on itself: its heads never reach the root"
+		return treebank.Sentence{Words: words}.Unrooted(), "depends on itself: its heads never reach the root"
 	}
 	return nil, ""
-}
-
-// onCycle returns a word whose heads lead back to it, or nil.
-func onCycle(words []treebank.Token) *treebank.Token {
-	reachedFrom := make([]int, 1+len(words)) // by ID: the first word whose heads led there
-	for start := 1; start <= len(words); start++ {
-		id := start
-		for ; id != 0 && reachedFrom[id] == 0; id = words[id-1].Head {
-			reachedFrom[id] = start
-		}
-		if reachedFrom[id] == start {
-			return &words[id-1]
-		}
-	}
-	return nil
 }

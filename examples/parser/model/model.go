@@ -3,6 +3,8 @@
 package model
 
 import (
+	"fmt"
+
 	"github.com/shoal-ml/shoal/graph"
 	"github.com/shoal-ml/shoal/nn"
 	"github.com/shoal-ml/shoal/treebank"
@@ -60,6 +62,9 @@ func (m *Parser) Predict(g *graph.Graph, s treebank.Sentence) ([]int, error) {
 // Loss follows the parser's own choices, wrong ones too. It sums the negative
 // log-probability, at each, of the transitions that the oracle finds best from there.
 func (m *Parser) Loss(g *graph.Graph, s treebank.Sentence) graph.Expr {
+	if w := s.Unrooted(); w != nil {
+		return g.Fail(fmt.Errorf("the heads of the word %q do not lead to the root", w.Form))
+	}
 	var losses []graph.Expr
 	_, err := m.parse(g, s, func(c *configuration, scores graph.Expr) {
 		legal, cheapest := c.cheapest(s)

@@ -3,8 +3,12 @@ package model
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/shoal-ml/shoal/exec"
+	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/nn"
 	"github.com/shoal-ml/shoal/treebank"
 )
 
@@ -62,5 +66,18 @@ func TestOracleAgreesWithExhaustiveSearch(t *testing.T) {
 				t.Fatalf("%v at %+v: the oracle allows %v, and the search %v", s, *c, got, want)
 			}
 		})
+	}
+}
+
+func TestLossNeedsATree(t *testing.T) {
+	dev := exec.NewCPU()
+	defer dev.Close()
+	m := New(graph.NewParams(dev), new(nn.Vocab), Config{Hidden: 4, Layers: 1})
+	for want, heads := range map[string][]int{`"b" do not lead`: {0, treebank.NoHead}, `"a" do not lead`: {2, 1}} {
+		s := treebank.NewSentence("a", "b")
+		s.Words[0].Head, s.Words[1].Head = heads[0], heads[1]
+		if _, err := m.Loss(graph.New(dev), s).Scalar(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("heads %v: got %v", heads, err)
+		}
 	}
 }
