@@ -13,7 +13,7 @@ import (
 // Treebank. Only ASCII blanks separate: a no-break space is part of its word.
 // The name is for errors.
 func ReadTrees(name string, r io.Reader) ([]Tree, error) {
-	p := treeParser{Scanner: lines.New(name, r, format)}
+	p := treeParser{Scanner: lines.New(name, r, format), texts: map[string]string{}}
 	var trees []Tree
 	for p.advance(); p.token != ""; p.advance() {
 		t, err := p.parseTree()
@@ -35,6 +35,18 @@ type treeParser struct {
 	*lines.Scanner
 	token string // a bracket, a label or a word; "" at the end
 	start int    // the line on which the tree began
+	texts map[string]string
+}
+
+// text returns the token. Equal labels and words share their bytes, which saves memory, and
+// time whenever they are looked up.
+func (p *treeParser) text() string {
+	text, ok := p.texts[p.token]
+	if !ok {
+		text = strings.Clone(p.token)
+		p.texts[text] = text
+	}
+	return text
 }
 
 // advance takes the next token off the current line, or a later one.
@@ -82,9 +94,9 @@ func (p *treeParser) parseNode(depth int) (t Tree, err error) {
 	if !p.atText() {
 		return t, p.unexpected("a label")
 	}
-	t.Label = p.token
+	t.Label = p.text()
 	if p.advance(); p.atText() {
-		t.Word = p.token
+		t.Word = p.text()
 		if p.advance(); p.token != ")" {
 			return t, p.unexpected("a ), as a leaf holds one word")
 		}

@@ -21,12 +21,12 @@ func (t Tree) Nodes() iter.Seq[Tree] {
 	return func(yield func(Tree) bool) { t.walk(yield) }
 }
 
-func (t Tree) walk(yield func(Tree) bool) bool {
-	if !yield(t) {
+func (t *Tree) walk(yield func(Tree) bool) bool {
+	if !yield(*t) {
 		return false
 	}
-	for _, child := range t.Children {
-		if !child.walk(yield) {
+	for i := range t.Children {
+		if !t.Children[i].walk(yield) {
 			return false
 		}
 	}
