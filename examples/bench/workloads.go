@@ -69,7 +69,7 @@ type model struct {
 
 var (
 	treeLSTM     = lossOf((*corpus.Lexicon).ReadTrees, treelstm.New)
-	transformer  = lossOf((*corpus.Lexicon).ReadTrees, classifier.New)
+	transformer  = loaderOf((*corpus.Lexicon).ReadTrees, newClassifier)
 	graphNetwork = lossOf((*corpus.Lexicon).ReadParses, gnn.New)
 	parsing      = loaderOf((*corpus.Lexicon).ReadSentences, newParser)
 	tagReader    = loaderOf((*corpus.Lexicon).ReadSentences, newTagReader)
@@ -81,6 +81,19 @@ func tagging(config tagger.Config) loader {
 		sized.Hidden = hidden
 		return tagger.New(p, words, tags, sized)
 	})
+}
+
+// newClassifier numbers the words beforehand, as the peer does. Its steps are so short that
+// looking them up would be a fifth of the host's time.
+func newClassifier(p *graph.Params, l *corpus.Lexicon, hidden int, trees []treebank.Tree) model {
+	m := classifier.New(p, &l.Words, &l.Labels, hidden)
+	words, labels := make([][]int, len(trees)), make([]int, len(trees))
+	for i, t := range trees {
+		words[i], labels[i] = m.AppendWords(nil, t), l.Labels.ID(t.Label)
+	}
+	return model{loss: func(g *graph.Graph, n int) graph.Expr {
+		return m.ScoreWords(g, words[n%len(trees)]).NegLogSoftmax(labels[n%len(trees)])
+	}}
 }
 
 // newParser answers with the sum of the scores of the transitions taken.

@@ -23,7 +23,9 @@ type Transformer struct {
 	layers             [2]encoderLayer
 	out                *nn.Linear
 
-	xs []graph.Expr // reused, so that a training step allocates nothing
+	// These are reused, so that a training step allocates nothing.
+	ids []int
+	xs  []graph.Expr
 }
 
 type encoderLayer struct {
@@ -59,14 +61,27 @@ func (l *encoderLayer) apply(x graph.Expr) graph.Expr {
 	return x.Add(l.down.Apply(l.up.Apply(l.norm2.Apply(x)).GELU()))
 }
 
-// Scores returns the scores of the labels for the root.
-func (m *Transformer) Scores(g *graph.Graph, t treebank.Tree) graph.Expr {
-	m.xs = m.xs[:0]
+// AppendWords appends the numbers of a tree's words.
+func (m *Transformer) AppendWords(words []int, t treebank.Tree) []int {
 	for node := range t.Nodes() {
 		if len(node.Children) == 0 {
-			place := min(len(m.xs), positions-1)
-			m.xs = append(m.xs, g.Lookup(m.embeddings, m.words.ID(node.Word)).Add(g.Lookup(m.places, place)))
+			words = append(words, m.words.ID(node.Word))
 		}
+	}
+	return words
+}
+
+// Scores returns the scores of the labels for the root.
+func (m *Transformer) Scores(g *graph.Graph, t treebank.Tree) graph.Expr {
+	m.ids = m.AppendWords(m.ids[:0], t)
+	return m.ScoreWords(g, m.ids)
+}
+
+// ScoreWords is Scores for the numbers of some words.
+func (m *Transformer) ScoreWords(g *graph.Graph, words []int) graph.Expr {
+	m.xs = m.xs[:0]
+	for i, word := range words {
+		m.xs = append(m.xs, g.Lookup(m.embeddings, word).Add(g.Lookup(m.places, min(i, positions-1))))
 	}
 	x := graph.Concat(1, m.xs...)
 	for _, layer := range m.layers {
