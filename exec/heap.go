@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/google/btree"
 	"go.uber.org/zap"
@@ -24,6 +26,7 @@ type heap struct {
 	backend device.Backend
 	limit   int64
 	log     *zap.Logger
+	freeing atomic.Int64 // nanoseconds, in which the backend waited for queued work
 
 	mu     sync.Mutex
 	chunks map[plan.Addr]int64 // their sizes
@@ -145,7 +148,9 @@ func (h *heap) releaseIdle() (int64, error) {
 	var released int64
 	for addr, size := range h.chunks {
 		if b, ok := h.byAddr.Get(device.Block{Addr: addr}); ok && b.Bytes == size {
-			if err := h.backend.Free(addr); err != nil {
+			start := time.Now()
+			err := h.backend.Free(addr)
+			if h.freeing.Add(int64(time.Since(start))); err != nil {
 				return 0, err
 			}
 			h.remove(b)

@@ -132,7 +132,7 @@ func (rt *runtime) Run(p *plan.Plan) (device.Receipt, error) {
 }
 
 func (rt *runtime) Waiting() time.Duration {
-	return time.Duration(rt.inBackend.Load()) - rt.backend.Counters().Encoding
+	return time.Duration(rt.inBackend.Load()+rt.heap.freeing.Load()) - rt.backend.Counters().Encoding
 }
 
 func (rt *runtime) countSince(start time.Time) { rt.inBackend.Add(int64(time.Since(start))) }
