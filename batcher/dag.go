@@ -16,6 +16,8 @@ type dag struct {
 	units    []unit
 	operands []ref
 	values   []value
+	views    []view
+	numbers  []uint32  // the bits of those of all groups
 	refs     []ref     // by node, for all nodes that a flush has seen
 	versions []version // by slot
 
@@ -32,6 +34,7 @@ type unit struct {
 	node       int32 // the node, or the last of the group
 	first, end int32 // its operands, in dag.operands
 	result     int32 // its first result, in dag.values; a group's products lie just before it
+	numbers    int32 // its first, in dag.numbers
 }
 
 // value is a tensor in memory.
@@ -41,13 +44,20 @@ type value struct {
 	size int32
 }
 
-// ref is a run of elements within a value.
-type ref struct{ value, offset, size int32 }
+// ref is a run of elements within a value, or a view of such a run.
+type ref struct {
+	value, offset int32
+	size          int32 // of the view, if it is one
+	view          int32 // in dag.views, plus 1; 0 for a run
+}
 
 // missing reports whether a node was fused away, or has not been needed so far.
 func (r ref) missing() bool { return r.size == 0 }
 
-func (r ref) part(offset, size int) ref { return ref{r.value, r.offset + int32(offset), int32(size)} }
+// part returns some elements of a run, or all of a view.
+func (r ref) part(offset, size int) ref {
+	return ref{r.value, r.offset + int32(offset), int32(size), r.view}
+}
 
 // signature is what the units of a batch have in common.
 type signature struct {
@@ -60,8 +70,8 @@ type signature struct {
 // feed says where an input of a pattern comes from, or the result of a lone product.
 type feed struct {
 	kind    feedKind
-	slot    int32 // of the parameter, unless fromOperand
-	operand int   // of the unit, unless fromParam
+	slot    int32 // of the parameter, if it has one
+	operand int   // of the unit, or its number
 	value   int   // of the product, counted from unit.result
 }
 
@@ -70,8 +80,12 @@ type feedKind uint8
 const (
 	fromOperand feedKind = iota
 	fromProduct          // of a parameter and an operand
-	fromParam            // which all units of the signature share
+	fromNumber
+	fromParam // which all units of the signature share
 )
+
+func (f *feed) hasParam() bool   { return f.kind == fromProduct || f.kind == fromParam }
+func (f *feed) hasOperand() bool { return f.kind == fromProduct || f.kind == fromOperand }
 
 func (d *dag) runs(pass planning.Pass) bool { return d.cfg.Off&pass == 0 }
 

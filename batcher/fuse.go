@@ -1,6 +1,9 @@
 package batcher
 
 import (
+	"slices"
+
+	"github.com/shoal-ml/shoal/internal/elem"
 	"github.com/shoal-ml/shoal/internal/planning"
 	"github.com/shoal-ml/shoal/internal/tape"
 )
@@ -42,7 +45,12 @@ const (
 	fused                         // it is in the group of root
 	weighted                      // it is the root of a group with a product
 	leaps                         // it is the first of a group that a stencil formed, and next is the root
+	repeats                       // it takes the value of an equal node
+	repeated                      // it gives its value to one, and so joins no group
 )
+
+// isRead reports whether another node or the user reads the node.
+func (u *use) isRead() bool { return u.root != 0 || u.flags&escapes != 0 }
 
 // fuse forms groups in one pass over the fresh nodes, from readers to arguments.
 func (g *grouper) fuse() {
@@ -52,13 +60,16 @@ func (g *grouper) fuse() {
 	nodes, uses := g.tape.Nodes, g.uses
 	for id := int32(len(nodes)) - 1; id >= g.fresh; id-- {
 		n, u := &nodes[id], &uses[id]
+		if (u.root == 0 || u.flags&repeats != 0) && g.skipRepeat(id) {
+			continue
+		}
 		args := g.tape.ArgsOf(n)
 		root, windows := id, uint8(1)
-		if u.root != 0 && fusible[n.Op] && g.join(id, n, u, len(args)) {
+		if u.root != 0 && fusible[n.Op] && g.join(id, n, u, reads(n, args)) {
 			if n.Op != tape.Product {
 				root, windows = u.root, u.windows
 			}
-		} else if u.next, u.cost = id, uint8(len(args)); n.Op == tape.Elem && g.stencilling {
+		} else if u.next, u.cost = id, uint8(reads(n, args)); n.Op == tape.Elem && g.stencilling && n.Shape.IsVector() {
 			if first := g.fuseByStencil(id); first >= 0 {
 				id = first
 				continue
@@ -68,6 +79,22 @@ func (g *grouper) fuse() {
 			uses[a].readBy(root, windows)
 		}
 	}
+}
+
+// reads returns the number of inputs that a node may add to a program.
+func reads(n *tape.Node, args []int32) int {
+	if isNumbered(n) {
+		return len(args) + 1
+	}
+	return len(args)
+}
+
+func isNumbered(n *tape.Node) bool { return n.Op == tape.Elem && elem.Op(n.Fn).IsNumber() }
+
+// repeatsAnArg reports whether an element-wise node is longer than one of its arguments.
+func (g *grouper) repeatsAnArg(n *tape.Node) bool {
+	t := g.tape
+	return n.Op == tape.Elem && slices.ContainsFunc(t.ArgsOf(n), func(a int32) bool { return t.SizeOf(a) < int(t.Size(n.Shape)) })
 }
 
 // readBy notes a reader, by its root and the windows in which it is evaluated.
@@ -93,7 +120,7 @@ func (g *grouper) join(id int32, n *tape.Node, u *use, arity int) bool {
 	}
 	cost := int(group.cost) + int(u.windows)*max(arity, 1)
 	switch {
-	case cost > maxGroupCost:
+	case cost > maxGroupCost, u.flags&repeated != 0, size < width, size > width && g.repeatsAnArg(n):
 		return false
 	case u.flags&escapes != 0:
 		// A result that others read must be stored, and must not be held up by

@@ -13,6 +13,8 @@ type grouper struct {
 	patterns    patternCache
 	stencils    stencils
 	routines    routines
+	merger      merger
+	copies      copies
 	stencilling bool // this flush uses them
 
 	fresh   int32   // the first node that no earlier flush has seen
@@ -36,6 +38,7 @@ func (g *grouper) group(targets []int32) {
 	if g.stencilling = g.fresh == 0 && g.runs(planning.Stencils|planning.Fuse); g.stencilling {
 		g.stencils.flush++
 	}
+	g.findRepeats()
 	g.findStale(targets)
 	for _, id := range targets {
 		g.uses[id].flags |= escapes
@@ -43,7 +46,7 @@ func (g *grouper) group(targets []int32) {
 	g.fuse()
 
 	for _, id := range g.stale {
-		g.uses[id] = use{next: id}
+		g.uses[id] = use{next: id, flags: g.repeatFlag(id)}
 		g.addNode(id)
 	}
 	for id, uses := g.fresh, g.uses; int(id) < len(uses); id++ {
@@ -52,20 +55,31 @@ func (g *grouper) group(targets []int32) {
 		case u.flags&leaps != 0:
 			id = u.next
 			g.addStencilled(id)
-		case u.root != 0 || u.flags != 0 || nodes[id].Op != tape.Param || g.cfg.NodeGradients:
-			g.addNode(id) // a parameter that only products read needs no copy
+		case u.isRead() || !g.isSpare(id):
+			g.addNode(id)
 		}
 	}
+	for _, id := range targets {
+		g.dense(id)
+	}
+}
+
+// isSpare reports whether a node needs no value until something reads it: a repeat, or a
+// parameter, which products read in place.
+func (g *grouper) isSpare(id int32) bool {
+	return g.tape.Nodes[id].Op == tape.Param && !g.cfg.NodeGradients || g.original(id) != id
 }
 
 // addNode gives a node a value: as a view, as the last of a group, by a routine, or by itself.
 func (g *grouper) addNode(id int32) {
 	n := &g.tape.Nodes[id]
 	switch {
+	case g.uses[id].flags&repeats != 0:
+		g.refs[id] = g.refs[g.original(id)]
 	case n.Op == tape.Elem:
 		g.addGroup(id)
-	case (n.Op == tape.View || n.Op == tape.Part) && g.runs(planning.Views):
-		g.refs[id] = g.refs[n.Args[0]].part(int(n.Attr), int(g.tape.Size(n.Shape)))
+	case n.Op.IsView():
+		g.addView(id, n)
 	case n.Op == tape.Call:
 		g.addCall(id, n)
 	case n.Op == tape.Result:
@@ -74,13 +88,26 @@ func (g *grouper) addNode(id int32) {
 	case n.Op == tape.Return:
 		g.endBody(id, n)
 	default:
-		first := len(g.operands)
-		for _, a := range g.tape.ArgsOf(n) {
-			g.operands = append(g.operands, g.refs[a])
-		}
-		g.addValue(id, g.tape.Size(n.Shape))
-		g.addUnit(g.signatureFor(n), id, first, 1)
+		g.addPlain(id, n)
 	}
+}
+
+// addPlain adds a node as a unit by itself.
+func (g *grouper) addPlain(id int32, n *tape.Node) {
+	args := g.tape.ArgsOf(n)
+	for k, a := range args {
+		if r := g.refs[a]; r.view != 0 && !g.readsInPlace(n, k, r) {
+			g.dense(a)
+		}
+	}
+	first, values := len(g.operands), 1
+	for _, a := range args {
+		g.operands = append(g.operands, g.refs[a])
+	}
+	if g.addValue(id, g.tape.Size(n.Shape)); n.Op == tape.Attend {
+		g.values, values = append(g.values, value{unit: int32(len(g.units)), size: g.denominators(n)}), 2
+	}
+	g.addUnit(g.signatureFor(n), id, first, values)
 }
 
 // signatureFor returns the signature of a node that is a unit by itself.
@@ -108,7 +135,7 @@ func (g *grouper) signatureFor(n *tape.Node) int32 {
 
 // addValue makes a node a value of the unit that is about to be added.
 func (g *grouper) addValue(id, size int32) {
-	g.refs[id] = ref{int32(len(g.values)), 0, size}
+	g.refs[id] = ref{value: int32(len(g.values)), size: size}
 	g.values = append(g.values, value{unit: int32(len(g.units)), size: size})
 }
 

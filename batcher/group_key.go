@@ -8,7 +8,7 @@ import "github.com/shoal-ml/shoal/internal/tape"
 //
 // member has the node's Attr in the upper half. Below it are an elem.Op, some
 // flags, and a field for each argument, which holds the index of another member
-// or external. A product or a shared parameter has no arguments, its slot for an
+// or external. A number is left out, being data of the unit. A product or a shared parameter has no arguments, its slot for an
 // Attr, and its number of windows in place of the op.
 type member uint64
 
@@ -46,7 +46,11 @@ func (g *grouper) addGroup(root int32) {
 	keepAll := g.fresh > 0 && !g.routines.inBody
 	// A group with a product batches only with others of its layer, so it loses
 	// nothing by having the layer's biases in its signature too.
-	sharing := uses[root].flags&weighted != 0
+	sharing := uses[root].flags&weighted != 0 && nodes[root].Shape.IsVector()
+	if len(g.views) > 0 {
+		g.prepareOperands(root)
+	}
+	firstNumber := len(g.numbers)
 	first, key := len(g.operands), append(g.key[:0], uint64(tape.Elem))
 	g.results = g.results[:0]
 	for id, last := root, false; !last; {
@@ -54,6 +58,9 @@ func (g *grouper) addGroup(root int32) {
 		last = id == root
 		n, u := &nodes[id], &uses[id]
 		m := newMember(n.Fn, n.Attr)
+		if isNumbered(n) {
+			m, g.numbers = newMember(n.Fn, 0), append(g.numbers, n.Attr)
+		}
 		if n.Op == tape.Product {
 			size := t.Size(n.Shape)
 			m |= productBit | windowsIn(size, width)
@@ -73,7 +80,7 @@ func (g *grouper) addGroup(root int32) {
 				key = append(key, uint64(newMember(0, nodes[a].Attr)|paramBit|windowsIn(refs[a].size, width)))
 			} else {
 				m = m.withArg(k, external)
-				g.operands = append(g.operands, refs[a])
+				g.operands = append(g.operands, g.stretched(refs[a], t.Size(n.Shape)))
 			}
 		}
 		if n.Op == tape.Part {
@@ -89,10 +96,27 @@ func (g *grouper) addGroup(root int32) {
 	for _, id := range g.results {
 		g.addValue(id, width)
 	}
-	if g.key = key; g.stencilling {
+	if g.key = key; g.stencilling && nodes[root].Shape.IsVector() {
 		g.learn(root)
 	}
 	g.addUnit(g.groupSignature(), root, first, len(g.results))
+	g.units[len(g.units)-1].numbers = int32(firstNumber)
+}
+
+// prepareOperands copies the views that a group cannot read in place.
+func (g *grouper) prepareOperands(root int32) {
+	t, width := g.tape, g.tape.SizeOf(root)
+	for id, last := root, false; !last; {
+		id = g.uses[id].next
+		last = id == root
+		n := &t.Nodes[id]
+		for k, a := range t.ArgsOf(n) {
+			// A program has windows only into dense operands.
+			if r := g.refs[a]; r.view != 0 && !(g.readsInPlace(n, k, r) && (n.Op == tape.Product || int(r.size) == width)) {
+				g.dense(a)
+			}
+		}
+	}
 }
 
 func windowsIn(size, width int32) member {
@@ -105,7 +129,7 @@ func windowsIn(size, width int32) member {
 // canShare reports whether a group may read a parameter in place of its node's copy.
 func (g *grouper) canShare(id, width int32) bool {
 	slot, r := g.tape.Nodes[id].Attr, g.refs[id]
-	return g.values[r.value].unit >= g.versions[slot].since && r.size/maxWindows <= width && !g.tape.Params[slot].Table
+	return g.values[r.value].unit >= g.versions[slot].since && r.size >= width && r.size/maxWindows <= width && !g.tape.Params[slot].Table
 }
 
 // groupSignature returns the signature of g.key, which it overwrites.
@@ -129,7 +153,7 @@ func (g *grouper) groupSignature() int32 {
 	p := g.patterns.get(key)
 	first, rest := len(g.feeds), slots[:n]
 	for _, f := range p.feeds {
-		if f.kind != fromOperand {
+		if f.hasParam() {
 			f.slot, rest = rest[0], rest[1:]
 		}
 		g.feeds = append(g.feeds, f)

@@ -95,7 +95,7 @@ func (d *dag) describe(t task, u int32) *account.Kind {
 	}
 	k.Structure = k.Op + k.Structure
 	for _, f := range feeds {
-		if f.kind != fromOperand {
+		if f.hasParam() {
 			param := d.tape.Params[f.slot]
 			k.Weights, k.Shapes = append(k.Weights, param.Name), k.Shapes+param.Shape.String()
 		}

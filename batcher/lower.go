@@ -14,28 +14,30 @@ type rule struct {
 }
 
 var rules = [tape.NumOps]rule{
-	tape.Input:     {(*lowerer).input, (*lowerer).nothing},
-	tape.Param:     {(*lowerer).param, (*lowerer).paramGrad},
-	tape.Lookup:    {(*lowerer).lookup, (*lowerer).lookupGrad},
-	tape.Extern:    {(*lowerer).extern, (*lowerer).nothing},
-	tape.Uniform:   {(*lowerer).uniform, (*lowerer).nothing},
-	tape.Elem:      {(*lowerer).elementwise, (*lowerer).elementwiseGrad},
-	tape.View:      {(*lowerer).take, (*lowerer).takeGrad},
-	tape.Part:      {(*lowerer).take, (*lowerer).takeGrad},
-	tape.Take:      {(*lowerer).take, (*lowerer).takeGrad},
-	tape.Concat:    {(*lowerer).concat, (*lowerer).concatGrad},
-	tape.Sum:       {(*lowerer).sum, (*lowerer).sumGrad},
-	tape.Custom:    {(*lowerer).custom, (*lowerer).customGrad},
-	tape.Product:   {(*lowerer).nothing, (*lowerer).productGrad},
-	tape.MatMul:    {(*lowerer).matMul, (*lowerer).matMulGrad},
-	tape.Reduce:    {(*lowerer).reduce, (*lowerer).reduceGrad},
-	tape.Repeat:    {(*lowerer).repeat, (*lowerer).repeatGrad},
-	tape.Normalize: {(*lowerer).normalize, (*lowerer).normalizeGrad},
-	tape.Index:     {(*lowerer).index, (*lowerer).indexGrad},
-	tape.Scatter:   {(*lowerer).scatter, (*lowerer).scatterGrad},
-	tape.TopK:      {(*lowerer).topK, (*lowerer).nothing},
-	tape.Invert:    {(*lowerer).invert, (*lowerer).nothing},
-	tape.Swap:      {(*lowerer).swap, (*lowerer).swapGrad},
+	tape.Input:       {(*lowerer).input, (*lowerer).nothing},
+	tape.Param:       {(*lowerer).param, (*lowerer).paramGrad},
+	tape.Lookup:      {(*lowerer).lookup, (*lowerer).lookupGrad},
+	tape.Extern:      {(*lowerer).extern, (*lowerer).nothing},
+	tape.Uniform:     {(*lowerer).uniform, (*lowerer).nothing},
+	tape.Elem:        {(*lowerer).elementwise, (*lowerer).elementwiseGrad},
+	tape.Excerpt:     {(*lowerer).excerpt, (*lowerer).excerptGrad},
+	tape.View:        {(*lowerer).copyView, (*lowerer).copyViewGrad},
+	tape.Take:        {(*lowerer).take, (*lowerer).takeGrad},
+	tape.Put:         {(*lowerer).put, (*lowerer).putGrad},
+	tape.Concat:      {(*lowerer).concat, (*lowerer).concatGrad},
+	tape.Sum:         {(*lowerer).sum, (*lowerer).sumGrad},
+	tape.Custom:      {(*lowerer).custom, (*lowerer).customGrad},
+	tape.Product:     {(*lowerer).nothing, (*lowerer).productGrad},
+	tape.MatMul:      {(*lowerer).matMul, (*lowerer).matMulGrad},
+	tape.Reduce:      {(*lowerer).reduce, (*lowerer).reduceGrad},
+	tape.Normalize:   {(*lowerer).normalize, (*lowerer).normalizeGrad},
+	tape.Index:       {(*lowerer).index, (*lowerer).indexGrad},
+	tape.Scatter:     {(*lowerer).scatter, (*lowerer).scatterGrad},
+	tape.TopK:        {(*lowerer).topK, (*lowerer).nothing},
+	tape.Invert:      {(*lowerer).invert, (*lowerer).nothing},
+	tape.Rotate:      {(*lowerer).rotate, (*lowerer).rotateGrad},
+	tape.Standardize: {(*lowerer).standardize, (*lowerer).standardizeGrad},
+	tape.Attend:      {(*lowerer).attend, (*lowerer).attendGrad},
 }
 
 // lowerer writes batches into a plan.
@@ -45,10 +47,11 @@ type lowerer struct {
 	weightGradients
 	matMuls
 	customs
-	repeats
+	products
 
 	plan   *plan.Plan
 	gather plan.Gatherer
+	rows   table
 	err    error // the first failure of a backward pass
 
 	uploaded int       // how much of the tape's data is on the device
@@ -58,9 +61,6 @@ type lowerer struct {
 	words         []uint64
 	in, out, dims []plan.Seq
 	key           []uint64
-
-	columns   []uint64  // collected for the next Product step
-	collected plan.Addr // the end of their results
 }
 
 func (*lowerer) nothing([]int32) {}

@@ -5,11 +5,8 @@ import (
 	"github.com/shoal-ml/shoal/internal/plan"
 )
 
-// The positions of the attributes of ops along an axis, and of tape.Swap.
-const (
-	attrInner, attrAxis, attrOuter  = 0, 1, 2
-	attrFirst, attrSecond, attrRest = 1, 2, 3
-)
+// The positions of the attributes of ops along an axis.
+const attrInner, attrAxis, attrOuter = 0, 1, 2
 
 func (l *lowerer) funcOf(batch []int32) plan.Func { return plan.Func(l.nodeOf(batch[0]).Fn) }
 
@@ -33,16 +30,6 @@ func (l *lowerer) newSpread(batch []int32, sizes, in plan.Seq) plan.Seq {
 	out := l.newRows(sizes, 1)
 	l.spread(batch, out, in)
 	return out
-}
-
-// exchange adds a step whose input has the extents of attributes a and b in the
-// middle, and whose output has them the other way round.
-func (l *lowerer) exchange(batch []int32, a, b int, out, in plan.Seq) {
-	inner := l.attrs(batch, attrInner)
-	l.plan.Add(plan.Step{Kind: plan.Strided, Rows: len(batch)}, []plan.Seq{in}, []plan.Seq{out}, []plan.Seq{
-		inner, l.attrs(batch, b), l.attrs(batch, a), l.attrs(batch, attrRest),
-		plan.Same(1, len(batch)), l.attrs(batch, attrInner, a), inner, l.attrs(batch, attrInner, a, b),
-	})
 }
 
 func (l *lowerer) reduce(batch []int32) {
@@ -101,13 +88,4 @@ func (l *lowerer) normalizeGrad(batch []int32) {
 	} else {
 		l.alongAxis(batch, plan.Normalize, f, l.newShares(batch, 0), l.resultAddrs(batch, 0), grads)
 	}
-}
-
-func (l *lowerer) swap(batch []int32) {
-	l.exchange(batch, attrFirst, attrSecond, l.newResults(batch, 0), l.operandAddrs(batch, 0))
-}
-
-func (l *lowerer) swapGrad(batch []int32) {
-	grads := l.gradientAddrs(batch)
-	l.exchange(batch, attrSecond, attrFirst, l.newShares(batch, 0), grads)
 }

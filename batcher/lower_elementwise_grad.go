@@ -33,11 +33,13 @@ func (l *lowerer) elementwiseGrad(batch []int32) {
 // outside or from the group's root.
 func (l *lowerer) reachedResults(p *pattern, u int32) (mask uint64) {
 	grads := l.grads[l.units[u].result:][:len(p.results)]
-	if grads[len(grads)-1].count > 0 {
+	if grads[len(grads)-1].reached() {
 		mask = p.belowRoot
 	}
 	for k := range grads {
-		mask |= uint64(min(grads[k].count, 1)) << k
+		if grads[k].reached() {
+			mask |= 1 << k
+		}
 	}
 	return mask
 }
@@ -56,6 +58,7 @@ func (l *lowerer) applyAdjoint(batch []int32) {
 	if len(a.pieces) == 0 {
 		return
 	}
+	words := len(l.plan.Words) // nothing below adds another step that has a table
 	l.in, l.out = l.in[:0], l.out[:0]
 	for k, loaded := range a.loaded[:len(p.feeds)+len(p.results)] {
 		switch {
@@ -82,6 +85,7 @@ func (l *lowerer) applyAdjoint(batch []int32) {
 		l.givePiece(batch, sig.feeds[pc.input], pc, sizes)
 	}
 	if len(a.outputs) == 0 {
+		l.plan.Words = l.plan.Words[:words]
 		return
 	}
 	for k, loaded := range a.loaded {
@@ -89,7 +93,8 @@ func (l *lowerer) applyAdjoint(batch []int32) {
 			l.in[k] = plan.Seq{}
 		}
 	}
-	l.plan.Add(plan.Step{Kind: plan.Map, Rows: len(batch), Program: a.program}, l.in, l.out, []plan.Seq{sizes})
+	l.plan.Add(plan.Step{Kind: plan.Map, Rows: len(batch), Program: a.program}, l.in, l.out, l.mapDims(batch, sizes))
+	l.plan.JoinRows(words)
 }
 
 // adjointKey settles the gradients that the program cannot add up itself, and

@@ -22,7 +22,23 @@ func (l *lowerer) index(batch []int32) {
 	l.byIndices(batch, plan.Index, l.newResults(batch, 0), l.operandAddrs(batch, 0))
 }
 
-func (l *lowerer) indexGrad(batch []int32) { l.byIndicesGrad(batch, plan.Scatter) }
+// indexGrad defers the gradients of a few elements of a large operand, which may have many such readers.
+func (l *lowerer) indexGrad(batch []int32) {
+	const sparse = 8
+	l.settle(batch, 0, 1)
+	rest := batch[:0]
+	for _, u := range batch {
+		to, attrs := l.operand(u, 0), l.attrsOf(u)
+		inner, m, slabs, hasOwnIndices := int32(attrs[0]), int32(attrs[2]), int32(attrs[3]), attrs[4] != 0
+		if !hasOwnIndices || to.size < largeShare || to.size/sparse < l.resultOf(u).size {
+			rest = append(rest, u)
+		} else if l.grads[to.value].wanted {
+			grad, indices := l.gradientOf(l.units[u].result), l.addrOf(l.operand(u, 1))
+			l.postpone(to.value, deferral{outer: outer{to, denseMatrix(grad, inner*m, slabs), denseMatrix(indices, inner*m, slabs), inner}})
+		}
+	}
+	l.byIndicesGrad(rest, plan.Scatter)
+}
 
 func (l *lowerer) scatter(batch []int32) {
 	l.byIndices(batch, plan.Scatter, l.newResults(batch, 0), l.operandAddrs(batch, 0))

@@ -58,8 +58,13 @@ func (l *lowerer) lookup(batch []int32) {
 	for _, u := range batch {
 		slot, rows := l.lookupRows(u)
 		p, to := l.tape.Params[slot], l.resultOf(u).addr
-		for i, row := range rows {
-			l.gather.Copy(to.Plus(i*p.Width), p.Weight.Addr.Plus(int(row)*p.Width), p.Width)
+		for len(rows) > 0 { // adjacent rows, such as those of positions, are one copy
+			n := 1
+			for n < len(rows) && rows[n] == rows[0]+uint64(n) {
+				n++
+			}
+			l.gather.Copy(to, p.Weight.Addr.Plus(int(rows[0])*p.Width), n*p.Width)
+			to, rows = to.Plus(n*p.Width), rows[n:]
 		}
 	}
 	l.gather.AddTo(l.plan)

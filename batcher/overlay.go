@@ -1,85 +1,140 @@
 package batcher
 
 import (
+	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/shoal-ml/shoal/internal/flat"
 	"github.com/shoal-ml/shoal/internal/plan"
 )
 
-// overlay sums shares that cover different runs of a value, as slices leave them.
-// It cuts the value wherever a share starts or ends. Each stretch between two
-// cuts is then one row of a Gather, with the shares that cover it as sources.
+// frame sees a run of a value as a matrix.
+type frame struct{ offset, size, height int32 }
+
+// band is what to add to some rows of a frame.
+type band struct {
+	frame
+	first, rows int32
+	from        plan.Addr
+	pitch       int32 // between its columns there
+}
+
+// layout returns that of some rows of each column of a matrix that has the frame's width.
+func (f frame) layout(rows, pitch int32) plan.Layout {
+	if f.size == f.height {
+		return plan.Dense
+	}
+	return plan.Runs(int(rows), int(pitch))
+}
+
+// byFrame sorts some bands, and yields those of each frame.
+func byFrame(bands []band) iter.Seq[[]band] {
+	return sortedRuns(bands, func(a, b band) int {
+		return cmp.Or(cmp.Compare(a.offset, b.offset), cmp.Compare(a.size, b.size), cmp.Compare(a.height, b.height))
+	})
+}
+
+// sortedRuns sorts a slice stably, and yields each run of equal elements.
+func sortedRuns[T any](all []T, order func(a, b T) int) iter.Seq[[]T] {
+	return func(yield func([]T) bool) {
+		if !slices.IsSortedFunc(all, order) {
+			slices.SortStableFunc(all, order)
+		}
+		for rest := all; len(rest) > 0; {
+			n := 1
+			for n < len(rest) && order(rest[0], rest[n]) == 0 {
+				n++
+			}
+			if !yield(rest[:n]) {
+				return
+			}
+			rest = rest[n:]
+		}
+	}
+}
+
+// overlay sums the bands of one frame. It cuts the frame wherever a band starts or ends. Each
+// stretch between two cuts is then one row of a Gather, with the bands that cover it as sources.
 type overlay struct {
 	cuts      []int32
-	stretches []int32     // by source
-	sources   []plan.Addr // one for each share in each stretch
+	cutAt     []int32 // by row, where the bands are many: the number of its cut
+	stretches []int32 // by source
+	sources   []int32 // a band for each stretch that it covers
 	byStretch flat.Buckets
 }
 
-func (o *overlay) sum(g *plan.Gatherer, to plan.Addr, size int32, shares []share, grad gradient) {
-	if grad.count == 1 {
-		pad(g, to, size, shares[grad.latest])
+// sum stores the whole frame at an address, or else adds to it there.
+func (o *overlay) sum(g *plan.Gatherer, to plan.Addr, bands []band, inPlace bool) {
+	f := bands[0].frame
+	stretch := func(first, end int32) {
+		if first < end {
+			within := f.layout(end-first, f.height)
+			if g.RowAs(to.Plus(int(first)), int((end-first)*(f.size/f.height)), within); inPlace {
+				g.SourceAs(to.Plus(int(first)), within)
+			}
+		}
+	}
+	if b := &bands[0]; len(bands) == 1 && !inPlace { // as for every picked class score
+		stretch(0, b.first)
+		stretch(b.first, b.first+b.rows)
+		g.SourceAs(b.from, f.layout(b.rows, b.pitch))
+		stretch(b.first+b.rows, f.height)
 		return
 	}
-	o.cuts = append(o.cuts[:0], 0, size)
-	for s, n := grad.latest, grad.count; n > 0; s, n = shares[s].earlier, n-1 {
-		o.cuts = append(o.cuts, shares[s].offset, shares[s].offset+shares[s].size)
+	o.cut(bands)
+	for i, first := range o.cuts[:len(o.cuts)-1] {
+		sources, end := o.byStretch.Bucket(i), o.cuts[i+1]
+		if len(sources) > 0 || !inPlace {
+			stretch(first, end)
+		}
+		for _, source := range sources {
+			b := &bands[o.sources[source]]
+			g.SourceAs(b.from.Plus(int(first-b.first)), f.layout(end-first, b.pitch))
+		}
 	}
-	slices.Sort(o.cuts)
-	o.cuts = slices.Compact(o.cuts)
+}
 
+// cut finds the stretches, and the bands that cover each.
+func (o *overlay) cut(bands []band) {
+	const rowsPerSort = 32 // that take as long to pass over as a band takes to sort
+	height := bands[0].height
+	isDense := int(height) <= rowsPerSort*len(bands)
+	if isDense {
+		o.markCuts(bands)
+	} else {
+		o.cuts = append(o.cuts[:0], 0, height)
+		for i := range bands {
+			o.cuts = append(o.cuts, bands[i].first, bands[i].first+bands[i].rows)
+		}
+		slices.Sort(o.cuts)
+		o.cuts = slices.Compact(o.cuts)
+	}
 	o.stretches, o.sources = o.stretches[:0], o.sources[:0]
-	for s, n := grad.latest, grad.count; n > 0; s, n = shares[s].earlier, n-1 {
-		sh := shares[s]
-		first, _ := slices.BinarySearch(o.cuts, sh.offset)
-		for i := first; o.cuts[i] < sh.offset+sh.size; i++ {
-			o.stretches = append(o.stretches, int32(i))
-			o.sources = append(o.sources, sh.addr.Plus(int(o.cuts[i]-sh.offset)))
+	for k := range bands {
+		b, i := &bands[k], 0
+		if isDense {
+			i = int(o.cutAt[b.first])
+		} else {
+			i, _ = slices.BinarySearch(o.cuts, b.first)
+		}
+		for ; o.cuts[i] < b.first+b.rows; i++ {
+			o.stretches, o.sources = append(o.stretches, int32(i)), append(o.sources, int32(k))
 		}
 	}
 	o.byStretch.SortKeys(o.stretches, len(o.cuts))
-	for i, cut := range o.cuts[:len(o.cuts)-1] {
-		g.Row(to.Plus(int(cut)), int(o.cuts[i+1]-cut))
-		for _, source := range o.byStretch.Bucket(i) {
-			g.Source(o.sources[source])
-		}
-	}
 }
 
-// pad is the sum of a single share, which every picked class score has.
-func pad(g *plan.Gatherer, to plan.Addr, size int32, s share) {
-	if s.offset > 0 {
-		g.Row(to, int(s.offset))
+func (o *overlay) markCuts(bands []band) {
+	height := bands[0].height
+	o.cuts, o.cutAt = o.cuts[:0], flat.Zeroed(o.cutAt[:0], int(height)+1)
+	o.cutAt[0], o.cutAt[height] = 1, 1
+	for i := range bands {
+		o.cutAt[bands[i].first], o.cutAt[bands[i].first+bands[i].rows] = 1, 1
 	}
-	g.Copy(to.Plus(int(s.offset)), s.addr, int(s.size))
-	if end := s.offset + s.size; end < size {
-		g.Row(to.Plus(int(end)), int(size-end))
-	}
-}
-
-// sumWholeShares replaces the whole shares of a partial gradient by their sum, in a row
-// of l.wholes, if they are many. Each would otherwise be a source of every stretch.
-func (l *lowerer) sumWholeShares(grad *gradient, size int32) {
-	const worthwhile = 1024 // sources saved, roughly
-	old, whole := *grad, 0
-	for s, n := old.latest, old.count; n > 0; s, n = l.shares[s].earlier, n-1 {
-		if l.shares[s].size == size {
-			whole++
-		}
-	}
-	if (whole-1)*(int(old.count)-whole) < worthwhile {
-		return
-	}
-	sum := l.plan.NewBuffer(int(size), false)
-	l.wholes.Row(sum, int(size))
-	grad.count = 0
-	l.push(grad, share{addr: sum, size: size})
-	for s, n := old.latest, old.count; n > 0; s, n = l.shares[s].earlier, n-1 {
-		if sh := l.shares[s]; sh.size == size {
-			l.wholes.Source(sh.addr)
-		} else {
-			l.push(grad, sh)
+	for row, isCut := range o.cutAt {
+		if isCut != 0 {
+			o.cutAt[row], o.cuts = int32(len(o.cuts)), append(o.cuts, int32(row))
 		}
 	}
 }

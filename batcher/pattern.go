@@ -32,7 +32,7 @@ type term struct {
 	args          []int
 }
 
-// maxPatterns bounds the cache. Constants are part of a key, so a model that
+// maxPatterns bounds the cache. Some constants are part of a key, so a model that
 // anneals one would otherwise grow it for ever.
 const maxPatterns = 4096
 
@@ -101,7 +101,9 @@ func (p *pattern) evaluate(b *elem.Builder, stored bool) []elem.Value {
 		}
 	}
 	for i, t := range p.terms {
-		if t.input >= 0 {
+		if t.input >= 0 && p.feeds[t.input].kind == fromNumber {
+			values[i] = b.Number(t.input)
+		} else if t.input >= 0 {
 			values[i] = b.Load(t.input, t.offset)
 		} else if values[i] == elem.None {
 			args := t.argValues(values)
@@ -121,10 +123,10 @@ func (t *term) argValues(values []elem.Value) (args elem.Operands) {
 // expander turns members into terms, pushing the offsets of Parts down to the inputs.
 type expander struct {
 	*pattern
-	members  []uint64
-	inputAt  [][2]int // by member and argument
-	operands int
-	known    map[window]int
+	members           []uint64
+	inputAt           [][2]int // by member and argument
+	operands, numbers int
+	known             map[window]int
 }
 
 type window struct{ member, offset int }
@@ -135,6 +137,8 @@ func (m member) arity() int {
 	}
 	return elem.Op(m).Info().Arity
 }
+
+func (m member) isNumbered() bool { return m&partBit == 0 && elem.Op(m).IsNumber() }
 
 // addInputs numbers what a member reads from outside the program.
 func (e *expander) addInputs(i int) {
@@ -156,6 +160,11 @@ func (e *expander) addInputs(i int) {
 				e.operands++
 			}
 		}
+		if m.isNumbered() {
+			add(1, fromNumber, 0)
+			e.feeds[len(e.feeds)-1].operand = e.numbers
+			e.numbers++
+		}
 	}
 }
 
@@ -169,6 +178,8 @@ func (e *expander) memberTerm(i, offset int) int {
 		t = e.add(term{input: e.inputAt[i][0], offset: offset})
 	case m&partBit != 0:
 		t = e.argTerm(i, 0, offset+int(m.attr()))
+	case m.isNumbered():
+		t = e.numberedTerm(i, offset)
 	default:
 		args := make([]int, m.arity())
 		for k := range args {
@@ -178,6 +189,19 @@ func (e *expander) memberTerm(i, offset int) int {
 	}
 	e.known[window{i, offset}] = t
 	return t
+}
+
+// numberedTerm computes a member from its number, which all windows share.
+func (e *expander) numberedTerm(i, offset int) int {
+	number := e.add(term{input: e.inputAt[i][1]})
+	switch elem.Op(e.members[i]) {
+	case elem.Shift:
+		return e.add(term{input: -1, op: elem.Add, args: []int{e.argTerm(i, 0, offset), number}})
+	case elem.Scale:
+		return e.add(term{input: -1, op: elem.Mul, args: []int{e.argTerm(i, 0, offset), number}})
+	default:
+		return number
+	}
 }
 
 func (e *expander) argTerm(i, k, offset int) int {

@@ -35,7 +35,7 @@ func New(t *tape.Tape, strategy Strategy, cfg planning.Config) planning.Planner 
 		strategy = Depth
 	}
 	if cfg.NodeGradients {
-		cfg.Off |= planning.Views | planning.Fuse | planning.InlineSums
+		cfg.Off |= planning.Views | planning.Merge | planning.Fuse | planning.InlineSums
 	}
 	d := &dag{tape: t, cfg: cfg}
 	return &planner{
@@ -112,6 +112,7 @@ func (p *planner) lowerBackward(out *plan.Plan, loss int32) error {
 		} else {
 			p.multiplyBack(t.slot)
 		}
+		p.endTask()
 		p.note(t, firstStep)
 	}
 	return p.err
@@ -134,7 +135,7 @@ func (p *planner) Commit(bound *plan.Plan) {
 }
 
 func (p *planner) Value(node int32) plan.Addr {
-	if p.refs[node].missing() {
+	if r := p.refs[node]; r.missing() || r.view != 0 {
 		return 0
 	}
 	return p.addrOf(p.refs[node])
@@ -145,7 +146,7 @@ func (p *planner) Gradient(node int32) (plan.Addr, bool) {
 		return 0, false
 	}
 	v := p.refs[node].value
-	if p.grads[v].count == 0 {
+	if !p.grads[v].reached() {
 		return 0, false
 	}
 	return p.gradientOf(v), true

@@ -42,7 +42,7 @@ type origins [numOrigins]ref
 
 func (o *origins) resolve(r *relativeRef) ref {
 	from := &o[r.origin]
-	return ref{from.value + r.value, from.offset + r.offset, r.size}
+	return ref{from.value + r.value, from.offset + r.offset, r.size, r.view}
 }
 
 func (g *grouper) placeAt(id int32) place {
@@ -70,14 +70,14 @@ func (g *grouper) endBody(id int32, n *tape.Node) {
 		case r.value < start.values:
 			return relativeRef{r, absolute}
 		case r.value < own:
-			return relativeRef{ref{0, r.offset, r.size}, uint8(r.value - start.values)}
+			return relativeRef{ref{0, r.offset, r.size, r.view}, uint8(r.value - start.values)}
 		default:
-			return relativeRef{ref{r.value - own, r.offset, r.size}, firstValue}
+			return relativeRef{ref{r.value - own, r.offset, r.size, r.view}, firstValue}
 		}
 	}
 	*b = body{b.units[:0], b.values[:0], b.operands[:0], b.results[:0]}
 	for _, u := range g.units[start.units:] {
-		b.units = append(b.units, unit{u.sig, u.node, u.first - start.operands, u.end - start.operands, u.result - own})
+		b.units = append(b.units, unit{u.sig, u.node, u.first - start.operands, u.end - start.operands, u.result - own, u.numbers})
 	}
 	for _, v := range g.values[own:] {
 		b.values = append(b.values, value{unit: v.unit - start.units, size: v.size})
@@ -94,13 +94,16 @@ func (g *grouper) endBody(id int32, n *tape.Node) {
 
 // addCall adds the units of a call, and gives values to it and to its Results.
 func (g *grouper) addCall(id int32, n *tape.Node) {
+	for _, a := range g.tape.ArgsOf(n) {
+		g.dense(a)
+	}
 	b, at := &g.routines.bodies[n.Attr], g.placeAt(id)
 	from := origins{firstValue: {value: at.values}}
 	for k, a := range g.tape.ArgsOf(n) {
 		from[k] = g.refs[a]
 	}
 	for _, u := range b.units {
-		g.units = append(g.units, unit{u.sig, u.node, u.first + at.operands, u.end + at.operands, u.result + at.values})
+		g.units = append(g.units, unit{u.sig, u.node, u.first + at.operands, u.end + at.operands, u.result + at.values, u.numbers})
 	}
 	for _, v := range b.values {
 		g.values = append(g.values, value{unit: v.unit + at.units, size: v.size})

@@ -18,12 +18,19 @@ func (g *grouper) findStale(targets []int32) {
 			}
 		}
 	}
+	needFor := func(id int32) {
+		if g.repeatFlag(id) != 0 {
+			need([]int32{g.original(id)})
+		} else {
+			need(g.tape.ArgsOf(&g.tape.Nodes[id]))
+		}
+	}
 	need(targets)
-	for id := int(g.fresh); id < len(g.tape.Nodes); id++ {
-		need(g.tape.ArgsOf(&g.tape.Nodes[id]))
+	for id := g.fresh; int(id) < len(g.tape.Nodes); id++ {
+		needFor(id)
 	}
 	for done := 0; done != len(g.stale); done++ { // the list grows meanwhile
-		need(g.tape.ArgsOf(&g.tape.Nodes[g.stale[done]]))
+		needFor(g.stale[done])
 	}
 	slices.Sort(g.stale)
 	g.revived = append(g.revived, g.stale...)

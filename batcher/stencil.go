@@ -14,6 +14,7 @@ type stencil struct {
 	inputs  []stencilArg  // the operands of the unit
 	params  []stencilArg  // the parameters that it shares
 	results []int32       // members
+	numbers []uint8       // likewise
 	key     []uint64
 	root    use   // its cost and flags
 	next    uint8 // in its bucket
@@ -26,6 +27,7 @@ type stencil struct {
 // stencilNode is what a node must be, as words that are quick to compare.
 type stencilNode struct {
 	kind, data uint64
+	dataKnown  uint64 // leaves out a number
 	// Masked by known, the arguments must be args plus relative times the id of the
 	// first member. That leaves out operands, and fixes parameters to their nodes.
 	args, known, relative uint64
@@ -39,7 +41,7 @@ func argsOf(n *tape.Node) uint64 { return uint64(uint32(n.Args[0])) | uint64(uin
 // stencilArg is an argument from outside the run.
 type stencilArg struct {
 	member, arg, windows uint8
-	ofProduct            bool
+	ofProduct, wide      bool
 	slot                 uint32 // of a parameter
 }
 
@@ -98,7 +100,7 @@ func (g *grouper) fits(s *stencil, first int32) bool {
 	nodes, uses := all[first:][:len(members)], g.uses[first:][:len(members)]
 	for i := range members {
 		m, n, u := &members[i], &nodes[i], &uses[i]
-		if (kindOf(n)^m.kind)|(dataOf(n)^m.data)|(argsOf(n)&m.known^(m.args+m.relative*uint64(first)))|
+		if (kindOf(n)^m.kind)|(dataOf(n)&m.dataKnown^m.data)|uint64(u.flags&(repeats|repeated))|(argsOf(n)&m.known^(m.args+m.relative*uint64(first)))|
 			uint64(u.root|int32(u.flags))&m.private != 0 {
 			return false
 		}
@@ -110,7 +112,8 @@ func (g *grouper) fits(s *stencil, first int32) bool {
 	}
 	for i := range s.inputs {
 		in := &s.inputs[i]
-		if a := nodes[in.member].Args[in.arg&1]; a >= first || !in.ofProduct && all[a].Op == tape.Param {
+		n := &nodes[in.member]
+		if a := n.Args[in.arg&1]; a >= first || !in.ofProduct && (all[a].Op == tape.Param || all[a].Shape != n.Shape) {
 			return false
 		}
 	}
@@ -156,8 +159,19 @@ func (g *grouper) unstencil(root int32) {
 // addStencilled is addGroup for a group that a stencil has formed.
 func (g *grouper) addStencilled(root int32) {
 	s := &g.stencils.all[g.uses[root].index-1]
-	firstOperand, first := len(g.operands), root+1-int32(len(s.members))
+	first := root + 1 - int32(len(s.members))
 	nodes := g.tape.Nodes[first:]
+	for i := 0; i < len(s.inputs) && len(g.views) > 0; i++ {
+		in := &s.inputs[i]
+		n := &nodes[in.member]
+		if a := n.Args[in.arg&1]; g.refs[a].view != 0 && (in.wide || !g.readsInPlace(n, int(in.arg), g.refs[a])) {
+			g.dense(a)
+		}
+	}
+	firstOperand, firstNumber := len(g.operands), len(g.numbers)
+	for _, member := range s.numbers {
+		g.numbers = append(g.numbers, nodes[member].Attr)
+	}
 	for i := range s.inputs {
 		in := &s.inputs[i]
 		n := &nodes[in.member]
@@ -176,4 +190,5 @@ func (g *grouper) addStencilled(root int32) {
 		}
 	}
 	g.addUnit(sig, root, firstOperand, len(s.results))
+	g.units[len(g.units)-1].numbers = int32(firstNumber)
 }

@@ -20,6 +20,7 @@ func (g *grouper) learn(root int32) {
 	}
 	s := &g.stencils.draft
 	s.members, s.inputs, s.params, s.results = s.members[:0], s.inputs[:0], s.params[:0], s.results[:0]
+	s.numbers = s.numbers[:0]
 	for id := first; id <= root; id++ {
 		if !g.learnMember(s, id, first, root) {
 			return
@@ -36,8 +37,13 @@ func (g *grouper) learn(root int32) {
 func (g *grouper) learnMember(s *stencil, id, first, root int32) bool {
 	t, u := g.tape, &g.uses[id]
 	n := &t.Nodes[id]
-	m := stencilNode{kind: kindOf(n), data: dataOf(n)}
+	m := stencilNode{kind: kindOf(n), dataKnown: math.MaxUint64}
+	if isNumbered(n) {
+		m.dataKnown, s.numbers = math.MaxUint32<<32, append(s.numbers, uint8(id-first))
+	}
+	m.data = dataOf(n) & m.dataKnown
 	arg := stencilArg{member: uint8(id - first), windows: u.windows, ofProduct: n.Op == tape.Product}
+	arg.wide = !arg.ofProduct && n.Shape != t.Nodes[root].Shape
 	if id == root || arg.ofProduct {
 		arg.windows = 1
 	}
@@ -51,6 +57,8 @@ func (g *grouper) learnMember(s *stencil, id, first, root int32) bool {
 			m.args, m.known, m.relative = m.args|uint64(a-first)<<shift, m.known|math.MaxUint32<<shift, m.relative|1<<shift
 		case n.Op == tape.Part:
 			return false // the group depends on what the whole is
+		case !arg.ofProduct && t.Nodes[a].Shape != n.Shape:
+			return false
 		case arg.ofProduct || t.Nodes[a].Op != tape.Param:
 			s.inputs = append(s.inputs, arg)
 		case g.uses[root].flags&weighted != 0 && t.Nodes[a].Shape.IsVector() && g.canShare(a, int32(t.Nodes[root].Shape)):
@@ -79,7 +87,7 @@ func (g *grouper) addStencil(draft *stencil, bucket *uint8) {
 	}
 	g.stencils.all = append(all, stencil{
 		members: slices.Clone(draft.members), inputs: slices.Clone(draft.inputs), params: slices.Clone(draft.params),
-		results: slices.Clone(draft.results), key: slices.Clone(draft.key), root: draft.root, next: *bucket,
+		results: slices.Clone(draft.results), numbers: slices.Clone(draft.numbers), key: slices.Clone(draft.key), root: draft.root, next: *bucket,
 	})
 	*bucket = uint8(len(g.stencils.all))
 }

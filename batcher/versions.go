@@ -48,11 +48,11 @@ func (d *dag) checkVersion(slot int, u int32) error {
 // checkVersions is checkVersion for all that a unit read.
 func (d *dag) checkVersions(u int32) error {
 	sig := d.signatureOf(u)
-	if sig.op == tape.Param || sig.op == tape.Lookup {
+	if sig.op.ReadsParam() {
 		return d.checkVersion(d.tape.SlotOf(d.nodeOf(u)), u)
 	}
 	for _, f := range sig.feeds {
-		if f.kind != fromOperand {
+		if f.hasParam() {
 			if err := d.checkVersion(int(f.slot), u); err != nil {
 				return err
 			}

@@ -43,7 +43,7 @@ func (l *lowerer) markGroup(u *unit) {
 // nodeWants reports whether a unit that is no group wants a gradient.
 func (l *lowerer) nodeWants(u *unit) bool {
 	switch sig := &l.signatures[u.sig]; sig.op {
-	case tape.Param, tape.Lookup:
+	case tape.Param, tape.Lookup, tape.Excerpt:
 		return !l.tape.Params[l.tape.SlotOf(&l.tape.Nodes[u.node])].Frozen
 	case tape.Product:
 		return l.feedWants(u, &sig.feeds[0])
@@ -58,8 +58,8 @@ func (l *lowerer) nodeWants(u *unit) bool {
 }
 
 func (l *lowerer) feedWants(u *unit, f *feed) bool {
-	return f.kind != fromOperand && !l.tape.Params[f.slot].Frozen ||
-		f.kind != fromParam && l.grads[l.operands[int(u.first)+f.operand].value].wanted
+	return f.hasParam() && !l.tape.Params[f.slot].Frozen ||
+		f.hasOperand() && l.grads[l.operands[int(u.first)+f.operand].value].wanted
 }
 
 // firstToWant returns the earliest unit of a batch whose feed wants a gradient, or -1.

@@ -27,7 +27,7 @@ func (l *loader) matchPyTorch() {
 		case l.file.byName[dotted(p.name)] != nil:
 			l.matchName(p.Param, dotted(p.name))
 		case wh != nil && slices.Contains([]string{"wx", "wh", "b", "bh"}, leaf):
-			l.matchRecurrent(p, wh.Shape.Dim(0)/wh.Shape.Dim(1), byName[dir+"bh"] != nil)
+			l.matchRecurrent(p, wh.Shape.Dim(0)/wh.Shape.Dim(1), byName[dir+"wci"] != nil)
 		case p.Table:
 			l.matchName(p.Param, dotted(p.name)+".weight")
 		default:
@@ -47,7 +47,7 @@ const (
 	lstmBlocks   = 4
 )
 
-func (l *loader) matchRecurrent(p param, blocks int, twoBiases bool) {
+func (l *loader) matchRecurrent(p param, blocks int, coupled bool) {
 	parts := recurrentName.FindStringSubmatch(p.name)
 	module, suffix, leaf := dotted(parts[1]), "_l"+cmp.Or(parts[2], "0"), parts[4]
 	if parts[3] == "backward" {
@@ -56,12 +56,12 @@ func (l *loader) matchRecurrent(p param, blocks int, twoBiases bool) {
 	if suffix == "_l0" && l.file.byName[module+"weight_ih"] != nil {
 		suffix = "" // an LSTMCell or a GRUCell, which is one layer in one direction
 	}
-	if blocks != simpleBlocks && blocks != lstmBlocks && (blocks != gruBlocks || !twoBiases) {
+	if coupled || blocks != simpleBlocks && blocks != lstmBlocks && blocks != gruBlocks {
 		l.problems.add("PyTorch has no layer with %q: make a GRU with nn.ResetAfter, and an LSTM without nn.Coupled", p.name)
 		return
 	}
 	names := map[string][]string{"wx": {"weight_ih"}, "wh": {"weight_hh"}, "b": {"bias_ih"}, "bh": {"bias_hh"}}[leaf]
-	if leaf == "b" && !twoBiases {
+	if leaf == "b" && blocks != gruBlocks {
 		names = append(names, "bias_hh")
 	}
 	var terms []*tensor

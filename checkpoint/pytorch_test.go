@@ -110,6 +110,25 @@ func TestACellFillsOnlyOneLayer(t *testing.T) {
 	fails(t, load(file, both, checkpoint.PyTorch()), checkpoint.ErrMismatch, `"weight_ih_l0_reverse" [8 2] is not in the file`)
 }
 
+func TestPyTorchLayersWithNoBias(t *testing.T) {
+	theirs, ours := newParams(t, 1), newParams(t, 2)
+	theirs.Add("gru.weight_ih_l0", graph.Dims(6, 2), graph.Glorot())
+	theirs.Add("gru.weight_hh_l0", graph.Dims(6, 2), graph.Glorot())
+	theirs.Add("out.weight", graph.Dims(3, 2), graph.Glorot())
+	theirs.Add("norm.weight", graph.Dims(3), graph.Glorot())
+	nn.NewGRU(ours.Sub("gru"), 2, 2, nn.ResetAfter(), nn.NoBias())
+	nn.NewLinear(ours.Sub("out"), 2, 3, nn.NoBias())
+	nn.NewRMSNorm(ours.Sub("norm"), 3)
+	must(t, load(written(t, theirs), ours, checkpoint.PyTorch()))
+	for i, p := range ours.All() {
+		got, err := p.Values()
+		must(t, err)
+		want, err := theirs.All()[i].Values()
+		must(t, err)
+		near(t, p.Name(), got, want...)
+	}
+}
+
 func TestEveryFloat16(t *testing.T) {
 	const n = 1 << 16
 	var data []byte

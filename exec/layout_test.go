@@ -49,6 +49,17 @@ func TestPhases(t *testing.T) {
 	}
 }
 
+func TestAnEmptyOutputIsNotRealMemory(t *testing.T) {
+	p := copies(2, [2]int{-1, 0})
+	x := plan.Spaced(0x1000, 0, 1)
+	p.Add(plan.Step{Kind: plan.StandardizeGrad, Rows: 1}, []plan.Seq{x, {}, x},
+		[]plan.Seq{{}, plan.Spaced(p.NewBuffer(1, false), 0, 1)}, nil)
+	new(layout).assignPhases(p, true)
+	if phase := p.Steps[1].Phase; phase != 0 {
+		t.Errorf("an independent step is in phase %d, want 0", phase)
+	}
+}
+
 func TestOutersIntoDifferentMatricesShareAPhase(t *testing.T) {
 	var p plan.Plan
 	for _, s := range []struct {

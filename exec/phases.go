@@ -29,7 +29,7 @@ func (l *layout) assignPhases(p *plan.Plan, phased bool) {
 	var floor, phases int32
 	for i := range p.Steps {
 		s := &p.Steps[i]
-		out := p.Addr(p.Out(s)[0], 0)
+		out := firstOutput(p, s)
 		l.buffers = p.AppendBuffers(l.buffers[:0], p.In(s))
 		switch {
 		case !p.Serial && l.joinsOuters(s, out):
@@ -60,6 +60,16 @@ func (l *layout) assignPhases(p *plan.Plan, phased bool) {
 	if phased {
 		l.sortByPhase(p)
 	}
+}
+
+// firstOutput returns the first address that a step writes, passing over empty sequences.
+func firstOutput(p *plan.Plan, s *plan.Step) plan.Addr {
+	for _, out := range p.Out(s) {
+		if out.Len > 0 {
+			return p.Addr(out, 0)
+		}
+	}
+	return 0
 }
 
 // joinsOuters is called for every step in turn, and reports whether it can share the

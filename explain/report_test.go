@@ -53,7 +53,7 @@ func TestEachCauseIsNamed(t *testing.T) {
 		explain.Dependency:         func(_ model, _ int, prev graph.Expr) graph.Expr { return prev.Softmax(0) },
 		explain.DifferentWeights:   func(m model, _ int, _ graph.Expr) graph.Expr { return m.weight("w", 4).MatMul(m.input()) },
 		explain.DifferentShapes:    func(m model, i int, _ graph.Expr) graph.Expr { return m.weight("w", 2+i).MatMul(m.input()) },
-		explain.DifferentConstants: func(m model, i int, _ graph.Expr) graph.Expr { return m.input().Scale(float32(2 + i)) },
+		explain.DifferentConstants: func(m model, i int, _ graph.Expr) graph.Expr { return m.input().ELU(float32(2 + i)) },
 		explain.Order:              func(m model, _ int, _ graph.Expr) graph.Expr { return m.input().Tanh() },
 		explain.ReadOutsideEach: func(m model, _ int, prev graph.Expr) graph.Expr {
 			read(m.input().Softmax(0))

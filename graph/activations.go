@@ -1,8 +1,6 @@
 package graph
 
 import (
-	"math"
-
 	"github.com/shoal-ml/shoal/internal/elem"
 )
 
@@ -35,4 +33,4 @@ func (x Expr) SELU() Expr { return x.ELU(1.67326324).Scale(1.05070099) }
 func (x Expr) SiLU(beta float32) Expr { return x.gated(x.Scale(beta).Sigmoid()) }
 
 // GELU returns x·Φ(x), with Φ the exact distribution function of a standard normal.
-func (x Expr) GELU() Expr { return x.gated(x.Scale(1 / math.Sqrt2).Erf().Shift(1).Scale(0.5)) }
+func (x Expr) GELU() Expr { return x.unary(elem.GELU, 0) }

@@ -48,6 +48,25 @@ func differences(small, large shape.Shape) iter.Seq2[int, int] {
 	}
 }
 
+// leads reports whether a tensor of one shape becomes one of another by being repeated whole.
+func leads(small, large shape.Shape) bool {
+	if s, ok := broadcastShape(small, large); !ok || s.Size() != large.Size() {
+		return false
+	}
+	for inner := range differences(small, large) {
+		return inner == small.Size()
+	}
+	return true
+}
+
+// broadcastTo is broadcast for a shape that may not suit x.
+func (x Expr) broadcastTo(to shape.Shape) Expr {
+	if s, ok := broadcastShape(x.shape(), to); !ok || !s.SameDims(to) {
+		return x.g.fail(ErrShape, "shape %v cannot be broadcast to %v", x.shape(), to)
+	}
+	return x.broadcast(to)
+}
+
 // broadcast repeats a valid x to a shape from broadcastShape, with one node for
 // each run of adjacent axes that grow.
 func (x Expr) broadcast(to shape.Shape) Expr {
@@ -76,14 +95,14 @@ func (x Expr) batched(n int) Expr { return x.broadcast(x.shape().Batched(n)) }
 func commonBatch(xs ...Expr) int {
 	widest := xs[0]
 	for _, x := range xs {
-		batch, ok := commonExtent(widest.shape().Batch(), x.shape().Batch())
+		batch, ok := commonExtent(widest.dim(Batch), x.dim(Batch))
 		if !ok {
 			x.g.fail(ErrShape, "the minibatches of shapes %v and %v differ", widest.shape(), x.shape())
 			return 0
 		}
-		if batch > widest.shape().Batch() {
+		if batch > widest.dim(Batch) {
 			widest = x
 		}
 	}
-	return widest.shape().Batch()
+	return widest.dim(Batch)
 }

@@ -26,7 +26,7 @@ func (g *Graph) addAndCheck(op tape.Op, fn uint8, attr uint32, s tape.ShapeID, a
 	if err != nil || op == tape.Invert { // an error sticks, and an Invert is checked in the parts that are used
 		return x
 	}
-	given := op == tape.Input || op == tape.Param || op == tape.Lookup || op == tape.Elem && elem.Op(fn) == elem.Const
+	given := op == tape.Input || op == tape.Param || op == tape.Lookup || op == tape.Excerpt || op == tape.Elem && elem.Op(fn) == elem.Const
 	passedOn := func() bool {
 		return slices.ContainsFunc(t.ArgsOf(&node), func(a int32) bool {
 			values, _ := g.expr(a).Values()
@@ -50,7 +50,7 @@ func (g *Graph) checkBackward(loss Expr) error {
 	t, culprit, value := &g.tape, int32(-1), float32(0)
 	for id := range loss.id + 1 {
 		n := &t.Nodes[id]
-		trained := (n.Op == tape.Param || n.Op == tape.Lookup) && !isFrozen(t.Params[t.SlotOf(n)].Param)
+		trained := (n.Op.ReadsParam() && n.Op != tape.Product) && !isFrozen(t.Params[t.SlotOf(n)].Param)
 		if culprit < 0 && !trained || culprit >= 0 && !g.reads(n, culprit) {
 			continue
 		}

@@ -13,12 +13,10 @@ import (
 // roundingSlack is how far a probability, or a sum of them, may stray past 0 or 1.
 const roundingSlack = 1e-4
 
-// exceeds is the condition x > y. Like above and below, it does not hold of NaN.
-func (x Expr) exceeds(y Expr) Expr { return x.binary(elem.Greater, 0, y) }
+// above and below do not hold of NaN.
+func (x Expr) above(k float32) Expr { return x.Greater(x.filled(k)) }
 
-func (x Expr) above(k float32) Expr { return x.exceeds(x.filled(k)) }
-
-func (x Expr) below(k float32) Expr { return x.filled(k).exceeds(x) }
+func (x Expr) below(k float32) Expr { return x.filled(k).Greater(x) }
 
 // bounded is the condition that x is neither NaN nor as large as a float32 can be.
 func (x Expr) bounded() Expr { return x.below(math.MaxFloat32) }

@@ -25,11 +25,10 @@ func (x Expr) Pow(y Expr) Expr { return x.binary(elem.Pow, 0, y) }
 // Neg returns −x.
 func (x Expr) Neg() Expr { return x.unary(elem.Neg, 0) }
 
-// Shift returns x + k. See Scale for how constants batch.
+// Shift returns x + k.
 func (x Expr) Shift(k float32) Expr { return x.unary(elem.Shift, k) }
 
-// Scale returns k·x. Only nodes with equal constants batch together, so make a
-// factor that differs from example to example an Input, and use Mul.
+// Scale returns k·x.
 func (x Expr) Scale(k float32) Expr { return x.unary(elem.Scale, k) }
 
 // Round returns the nearest whole number, with halves away from zero. Like Floor
@@ -81,11 +80,32 @@ func (x Expr) binary(op elem.Op, k float32, y Expr) Expr {
 		return reject(x, y)
 	}
 	if a.Shape != b.Shape {
-		s, ok := broadcastShape(x.shape(), y.shape())
-		if !ok {
-			return x.g.fail(ErrShape, "shapes %v and %v differ", x.shape(), y.shape())
-		}
-		return x.broadcast(s).binary(op, k, y.broadcast(s))
+		return x.broadcastBinary(op, k, y)
 	}
 	return x.g.add(tape.Elem, uint8(op), math.Float32bits(k), a.Shape, x.id, y.id)
+}
+
+// broadcastBinary is binary for valid operands of different shapes.
+func (x Expr) broadcastBinary(op elem.Op, k float32, y Expr) Expr {
+	g, a, b := x.g, x.node().Shape, y.node().Shape
+	switch { // a bias, which is the commonest case
+	case b.IsVector() && !a.IsVector() && g.tape.Rows(a) == int(b):
+		return g.add(tape.Elem, uint8(op), math.Float32bits(k), a, x.id, y.id)
+	case a.IsVector() && !b.IsVector() && g.tape.Rows(b) == int(a):
+		return g.add(tape.Elem, uint8(op), math.Float32bits(k), b, x.id, y.id)
+	}
+	s, ok := broadcastShape(x.shape(), y.shape())
+	if !ok {
+		return g.fail(ErrShape, "shapes %v and %v differ", x.shape(), y.shape())
+	}
+	if !leads(x.shape(), s) {
+		x = x.broadcast(s)
+	}
+	if !leads(y.shape(), s) {
+		y = y.broadcast(s)
+	}
+	if x.node() == nil || y.node() == nil {
+		return g.invalid()
+	}
+	return g.addShaped(tape.Elem, uint8(op), math.Float32bits(k), s, x.id, y.id)
 }

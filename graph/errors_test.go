@@ -34,7 +34,7 @@ func TestBadOperations(t *testing.T) {
 	layer := nn.NewLinear(params, 3, 2)
 	x := func(dims ...int) graph.Expr { return g.Constant(graph.Dims(dims...), 1) }
 	batch := func(n int) graph.Expr { return g.Constant(graph.Dims(2).Batched(n), 1) }
-	for kind, cases := range map[error]map[string]func(){
+	wantErrors(t, g, map[error]map[string]func(){
 		graph.ErrShape: {
 			"Mul: shapes [256] and [128] differ":                         func() { x(256).Mul(x(128)) },
 			"Add: shapes [2]×3 and [2]×4 differ":                         func() { batch(3).Add(batch(4)) },
@@ -51,7 +51,7 @@ func TestBadOperations(t *testing.T) {
 			"Mul: shape [65536 65536] has more than 2147483647 elements": func() { x(1 << 16).Mul(x(1, 1<<16)) },
 
 			"MatMul: shapes [2 3] and [2] cannot be multiplied as matrices":               func() { g.Param(dense).MatMul(x(2)) },
-			"Linear.Apply: Affine: shapes [2 3] and [5] cannot be multiplied as matrices": func() { layer.Apply(x(5)) },
+			"Linear.Apply: MatMul: shapes [2 3] and [5] cannot be multiplied as matrices": func() { layer.Apply(x(5)) },
 		},
 		graph.ErrIndex: {
 			`Lookup: row 4 is outside table "words", which has 4 rows`:  func() { g.Lookup(table, 4) },
@@ -70,7 +70,13 @@ func TestBadOperations(t *testing.T) {
 			"Dropout: the probability NaN is outside 0 to 1":                   func() { x(3).Dropout(float32(math.NaN())) },
 			"Affine: the matrix of shape [2 2] has nothing to multiply":        func() { graph.Affine(x(2), x(2, 2)) },
 		},
-	} {
+	})
+}
+
+// wantErrors checks that each function fails a graph, with an error of some kind and text.
+func wantErrors(t *testing.T, g *graph.Graph, kinds map[error]map[string]func()) {
+	x := func(n int) graph.Expr { return g.Constant(graph.Dims(n), 1) }
+	for kind, cases := range kinds {
 		for text, spoil := range cases {
 			g.Reset()
 			good := x(1)
@@ -80,6 +86,96 @@ func TestBadOperations(t *testing.T) {
 			wantError(t, err, kind, text)
 		}
 	}
+}
+
+func TestBadAttentionAndNorms(t *testing.T) {
+	g, nan := graph.New(newDevice(t)), float32(math.NaN())
+	x := func(dims ...int) graph.Expr { return g.Constant(graph.Dims(dims...), 1) }
+	batch := func(n int) graph.Expr { return g.Constant(graph.Dims(4).Batched(n), 1) }
+	type settings = graph.Attention
+	attend := func(a settings) { graph.Attend(x(4, 3), x(4, 2), x(6, 2), a) }
+	wantErrors(t, g, map[error]map[string]func(){
+		graph.ErrShape: {
+			"Attend: shape [4 2 2] is not a matrix":                             func() { graph.Attend(x(4), x(4, 2, 2), x(4), settings{}) },
+			"Attend: the minibatches of shapes [4]×2 and [4]×3 differ":          func() { graph.Attend(batch(2), x(4), batch(3), settings{}) },
+			"Attend: shape [3 2] cannot be broadcast to [2 3 1]":                func() { attend(settings{Bias: x(3, 2)}) },
+			"Attend: shape [2 3 2] cannot be broadcast to [2 3 1]":              func() { attend(settings{Bias: x(2, 3, 2)}) },
+			"Rotary: shape [2 2 2] is not a matrix":                             func() { x(2, 2, 2).Rotary(1, 0, 100) },
+			"Rotary: the rows of shape [6] do not make 2 heads of an even size": func() { x(6).Rotary(2, 0, 100) },
+			"Rotary: the rows of shape [6] do not make 0 heads of an even size": func() { x(6).Rotary(0, 0, 100) },
+			"Normalize: shapes [4 2] and [3] differ":                            func() { x(4, 2).Normalize(graph.Normalization{Gain: x(3)}, 0) },
+			"Normalize: shapes [4 2] and [8] differ":                            func() { x(4, 2).Normalize(graph.Normalization{Bias: x(8)}) },
+
+			"Attend: the keys and the values have shapes [4 2] and [4 3], whose columns differ in number": func() {
+				graph.Attend(x(4), x(4, 2), x(4, 3), settings{})
+			},
+			"Attend: the rows of shapes [4 3], [4 2] and [6 2] do not make 3 heads and 3 key heads": func() { attend(settings{Heads: 3}) },
+			"Attend: the rows of shapes [4 3], [4 2] and [6 2] do not make 4 heads and 4 key heads": func() { attend(settings{Heads: 4}) },
+			"Attend: the rows of shapes [4 3], [4 2] and [6 2] do not make 2 heads and 1 key heads": func() {
+				attend(settings{Heads: 2, KeyHeads: 1})
+			},
+			"Attend: the queries [4 3] outnumber the keys [4 2], so they have no positions among them": func() { attend(settings{Causal: true}) },
+			"Attend: the queries [4 2] outnumber the keys [4], so they have no positions among them": func() {
+				graph.Attend(x(4, 2), x(4), x(4), settings{Window: 1})
+			},
+		},
+		graph.ErrIndex: {
+			"Rotary: the position -1 is outside 0 to 2147483647": func() { x(2).Rotary(1, -1, 100) },
+			"Normalize: axis -1 of shape [2] is outside 0 to 6":  func() { x(2).Normalize(graph.Normalization{}, -1) },
+		},
+		graph.ErrArgument: {
+			"Attend: no attention has -1 heads, -1 key heads and a window of 0": func() { attend(settings{Heads: -1}) },
+			"Attend: no attention has 4 heads, 3 key heads and a window of 0":   func() { attend(settings{Heads: 4, KeyHeads: 3}) },
+			"Attend: no attention has 1 heads, 1 key heads and a window of -1":  func() { attend(settings{Window: -1}) },
+			"Attend: the scale NaN is outside -3.4028235e+38 to 3.4028235e+38":  func() { attend(settings{Scale: nan}) },
+			"Attend: the probability 2 is outside 0 to 1":                       func() { attend(settings{Dropout: 2}) },
+			"Rotary: the base 0 is outside 1 to 3.4028235e+38":                  func() { x(2).Rotary(1, 0, 0) },
+			"Normalize: the epsilon -1 is outside 1e-45 to 3.4028235e+38":       func() { x(2).Normalize(graph.Normalization{Epsilon: -1}) },
+		},
+	})
+}
+
+func TestBadOperationsOnMatrices(t *testing.T) {
+	dev, nan := newDevice(t), float32(math.NaN())
+	g, params := graph.New(dev), graph.NewParams(dev)
+	dense, table := params.Add("w", graph.Dims(2, 3), graph.Glorot()), params.AddTable("words", 4, graph.Dims(2), graph.Glorot())
+	x := func(dims ...int) graph.Expr { return g.Constant(graph.Dims(dims...), 1) }
+	wantErrors(t, g, map[error]map[string]func(){
+		graph.ErrShape: {
+			"Greater: shapes [2] and [3] differ":                   func() { x(2).Greater(x(3)) },
+			"LessEqual: shapes [3] and [2] differ":                 func() { x(2).LessEqual(x(3)) },
+			"NotEqual: shapes [2] and [3] differ":                  func() { x(2).NotEqual(x(3)) },
+			"Where: shapes [2] and [3] differ":                     func() { graph.Where(x(2), x(3), x(2)) },
+			"Where: shapes [3] and [4] differ":                     func() { graph.Where(x(1), x(3), x(4)) },
+			"PickEach: 2 indices for axis 0 of shape [2 3]":        func() { x(2, 3).PickEach(0, 0, 1) },
+			"ScatterAdd: 1 indices for axis 1 of shape [2 3]":      func() { x(2, 3).ScatterAdd(1, 4, 0) },
+			"ScatterAdd: shape [0] has an extent below 1":          func() { x(1).ScatterAdd(0, 0, 0) },
+			"NegLogSoftmaxColumns: shape [2 2 2] is not a matrix":  func() { x(2, 2, 2).NegLogSoftmaxColumns(0, 0, 0) },
+			"Bilinear: shape [2 2 2 2] is not a stack of matrices": func() { graph.Bilinear(x(2), x(2, 2, 2, 2), x(2)) },
+
+			"NegLogSoftmaxColumns: 1 indices for axis 0 of shape [2 3]":                 func() { x(2, 3).NegLogSoftmaxColumns(0.5, 0) },
+			"SumSegments: the lengths of 2 segments do not make up axis 0 of shape [3]": func() { x(3).SumSegments(0, 1, 1) },
+			"SumSegments: the lengths of 3 segments do not make up axis 0 of shape [3]": func() { x(3).SumSegments(0, 2, -1, 2) },
+			"SumSegments: the lengths of 1 segments do not make up axis 0 of shape [3]": func() { x(3).SumSegments(0, math.MaxInt) },
+			"SumSegments: the lengths of 0 segments do not make up axis 0 of shape [3]": func() { x(3).SumSegments(0) },
+			"MatMul: shapes [2 3 4] and [3 2 5] cannot be multiplied as matrices":       func() { x(2, 3, 4).MatMul(x(3, 2, 5)) },
+			"Bilinear: shapes [3], [2 3 4] and [2] do not make a bilinear form":         func() { graph.Bilinear(x(3), x(2, 3, 4), x(2)) },
+			"Bilinear: shapes [2 5], [2 3 4] and [3] do not make a bilinear form":       func() { graph.Bilinear(x(2, 5), x(2, 3, 4), x(3)) },
+		},
+		graph.ErrIndex: {
+			`LookupColumns: row 4 is outside table "words", which has 4 rows`: func() { g.LookupColumns(table, 0, 4) },
+			`LookupColumns: no row of table "words" was named`:                func() { g.LookupColumns(table) },
+			"PickEach: index 3 is outside axis 1 of shape [2 3]":              func() { x(2, 3).PickEach(1, 0, 3) },
+			"ScatterAdd: index 4 is outside axis 0 of shape [4]":              func() { x(2).ScatterAdd(0, 4, 0, 4) },
+			"NegLogSoftmaxColumns: index -1 is outside axis 0 of shape [3 2]": func() { x(3, 2).NegLogSoftmaxColumns(0, 0, -1) },
+		},
+		graph.ErrArgument: {
+			`LookupColumns: "w" is a dense parameter, not a table`:    func() { g.LookupColumns(dense, 0) },
+			"Clamp: the bounds 1 and 0 are not in order":              func() { x(2).Clamp(1, 0) },
+			"Clamp: the bounds NaN and 0 are not in order":            func() { x(2).Clamp(nan, 0) },
+			"NegLogSoftmaxColumns: the smoothing 2 is outside 0 to 1": func() { x(2).NegLogSoftmaxColumns(2, 0) },
+		},
+	})
 }
 
 func TestBadCalls(t *testing.T) {

@@ -33,6 +33,19 @@ func shapeID(x Expr) tape.ShapeID {
 	return 0
 }
 
+// matrixExtents returns those of a valid vector or matrix with no minibatch, or else zeros. It
+// is much faster than building the shape.
+func matrixExtents(x Expr) (rows, columns int) {
+	switch id := shapeID(x); {
+	case id >= 0:
+		return int(id), min(int(id), 1)
+	case x.g.tape.Columns(id) == 0:
+		return 0, 0
+	default:
+		return x.g.tape.Rows(id), x.g.tape.Columns(id)
+	}
+}
+
 // String gives the shape of x, as in "Expr[3 4]", or "invalid Expr". It computes nothing.
 func (x Expr) String() string {
 	if x.node() == nil {
@@ -57,3 +70,6 @@ func (x Expr) shape() shape.Shape { return x.g.tape.Shape(x.g.tape.Nodes[x.id].S
 
 // size returns the number of elements of a valid expression.
 func (x Expr) size() int { return int(x.g.tape.Size(x.g.tape.Nodes[x.id].Shape)) }
+
+// dim returns the extent of a valid expression along an axis.
+func (x Expr) dim(axis int) int { return x.g.tape.Dim(x.g.tape.Nodes[x.id].Shape, axis) }

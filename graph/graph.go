@@ -41,6 +41,7 @@ type Graph struct {
 	nodeGradients nodeGradients
 	shared        map[sharedKey]Expr
 	ids           []int32 // the operands of the operation being recorded
+	indices       []int   // that it has worked out
 	targets       []int32 // of the flush being planned
 	scalar        [1]float32
 }

@@ -85,8 +85,8 @@ func (x Expr) Gather(axis int, indices Expr) Expr {
 	if !valid(x, indices) || !x.canIndex(axis) {
 		return failed(x, indices)
 	}
-	inRange := indices.above(-1).Mul(x.g.number(float64(x.shape().Dim(axis))).exceeds(indices))
-	good := inRange.Mul(indices.exceeds(indices.Floor()).complement())
+	inRange := indices.above(-1).Mul(indices.below(float32(x.shape().Dim(axis))))
+	good := inRange.Mul(indices.Greater(indices.Floor()).complement())
 	// A bad index reads element 0, so that its NaN reaches the gradient too.
 	return x.gather(axis, indices.gated(good)).provided(good)
 }

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"math"
+	"slices"
 
 	"github.com/shoal-ml/shoal/internal/elem"
 	"github.com/shoal-ml/shoal/internal/flat"
@@ -30,11 +31,6 @@ func (g *Graph) input(s shape.Shape, fill func(data []float32)) Expr {
 	g.tape.Data = flat.Zeroed(g.tape.Data, at+s.Size())
 	fill(g.tape.Data[at:])
 	return g.add(tape.Input, 0, uint32(at), g.tape.Intern(s), noArg, noArg)
-}
-
-// number returns a scalar that, unlike a Constant, batches whatever its value.
-func (g *Graph) number(v float64) Expr {
-	return g.input(shape.Of(), func(data []float32) { data[0] = float32(v) })
 }
 
 // SparseInput returns a tensor with values at some positions, which count in the
@@ -100,26 +96,46 @@ func (g *Graph) Param(p *Param) Expr {
 
 // Lookup returns a row of a table. Several rows make a minibatch.
 func (g *Graph) Lookup(table *Param, rows ...int) Expr {
-	slot := g.slotOf(table)
-	if slot < 0 {
+	attr, ok := g.addRows(table, rows)
+	if !ok {
 		return g.invalid()
 	}
 	t := table.p
-	if !t.Table {
-		return g.fail(ErrArgument, "%q is a dense parameter, not a table", t.Name)
-	}
-	if len(rows) == 0 {
-		return g.fail(ErrIndex, "no row of table %q was named", t.Name)
-	}
-	for _, row := range rows {
-		if row < 0 || row >= t.Rows {
-			return g.fail(ErrIndex, "row %d is outside table %q, which has %d rows", row, t.Name, t.Rows)
-		}
-	}
-	attr := g.tape.AddAttrs(slot)
-	g.tape.AddAttrs(rows...)
 	if len(rows) == 1 && t.Shape.Rank() == 2 {
 		return g.add(tape.Lookup, 0, attr, tape.ShapeID(t.Width), noArg, noArg)
 	}
-	return g.addShaped(tape.Lookup, 0, attr, t.Shape.Without(t.Shape.Rank()-1).Batched(len(rows)), noArg, noArg)
+	s := t.Shape.Without(t.Shape.Rank() - 1).Batched(len(rows))
+	return g.addShaped(tape.Lookup, weightFlag(len(rows), s), attr, s, noArg, noArg)
+}
+
+// LookupColumns returns some rows of a table as the columns of a matrix. Rows that have several
+// axes are stacked along the next.
+func (g *Graph) LookupColumns(table *Param, rows ...int) Expr {
+	attr, ok := g.addRows(table, rows)
+	if !ok {
+		return g.invalid()
+	}
+	s := table.p.Shape
+	return g.addShaped(tape.Lookup, 0, attr, s.With(s.Rank()-1, len(rows)), noArg, noArg)
+}
+
+// addRows adds the attributes of a tape.Lookup, or fails the graph.
+func (g *Graph) addRows(table *Param, rows []int) (attr uint32, ok bool) {
+	slot := g.slotOf(table)
+	if slot < 0 {
+		return 0, false
+	}
+	t := table.p
+	switch bad := slices.IndexFunc(rows, func(row int) bool { return row < 0 || row >= t.Rows }); {
+	case !t.Table:
+		g.fail(ErrArgument, "%q is a dense parameter, not a table", t.Name)
+	case len(rows) == 0:
+		g.fail(ErrIndex, "no row of table %q was named", t.Name)
+	case bad >= 0:
+		g.fail(ErrIndex, "row %d is outside table %q, which has %d rows", rows[bad], t.Name, t.Rows)
+	default:
+		attr, ok = g.tape.AddAttrs(slot), true
+		g.tape.AddAttrs(rows...)
+	}
+	return attr, ok
 }

@@ -69,30 +69,18 @@ func (x Expr) PoissonLoss(count int) Expr {
 		return x.g.fail(ErrArgument, "the count %d is negative", count)
 	}
 	logFactorial, _ := math.Lgamma(float64(count) + 1)
-	return x.Exp().Sub(x.gated(x.g.number(float64(count)))).Add(x.g.number(logFactorial))
+	return x.Exp().Sub(x.gated(x.filled(float32(count)))).Shift(float32(logFactorial))
 }
 
 // Hinge sums max(0, margin − x[class] + x[j]) over all other classes j along an
 // axis, and removes that axis. For a vector, give one class. For more, give one for
 // each element of the result, in column-major order; a minibatch may share them.
 func (x Expr) Hinge(axis int, margin float32, classes ...int) Expr {
-	if !x.canIndex(axis) || !x.hasIndices(axis, classes) {
-		return failed(x)
+	right := x.indexEach(axis, classes)
+	if right.node() == nil {
+		return right
 	}
-	s := x.shape()
-	each := s.With(axis, 1)
-	if len(classes) != each.Size() {
-		each = each.Batched(1)
-	}
-	if len(classes) != each.Size() {
-		return x.g.fail(ErrShape, "%d classes for %s of shape %v", len(classes), axisName(axis), s)
-	}
-	right := x.g.input(each, func(data []float32) {
-		for i, class := range classes {
-			data[i] = float32(class)
-		}
-	})
-	wrong := right.marks(axis, s.Dim(axis)).complement()
+	wrong := right.marks(axis, x.shape().Dim(axis)).complement()
 	return x.Sub(x.gather(axis, right)).Shift(margin).ReLU().gated(wrong).Sum(axis)
 }
 

@@ -2,7 +2,7 @@ package graph
 
 // LSTMGates returns the gates of an LSTM whose forget bias is 1. It cuts
 // b + wx·x + wh·h into four equal blocks i, f, o and g, and stacks σ(i), σ(f + 1),
-// σ(o) and tanh(g). Package nn has whole LSTMs, which are faster.
+// σ(o) and tanh(g). Package nn has whole LSTMs.
 func LSTMGates(x, h, wx, wh, b Expr) Expr {
 	sum := Affine(b, wx, x, wh, h)
 	if !sum.isVector() {

@@ -65,14 +65,17 @@ func (x Expr) canIndex(axis int) bool {
 
 // hasIndices reports whether there are indices, all within an axis of a valid x.
 func (x Expr) hasIndices(axis int, indices []int) bool {
-	s := x.shape()
+	return x.g.hasIndices(x.shape(), axis, indices)
+}
+
+func (g *Graph) hasIndices(s shape.Shape, axis int, indices []int) bool {
 	if len(indices) == 0 {
-		x.g.fail(ErrIndex, "no index into %s of shape %v was given", axisName(axis), s)
+		g.fail(ErrIndex, "no index into %s of shape %v was given", axisName(axis), s)
 		return false
 	}
 	for _, i := range indices {
 		if i < 0 || i >= s.Dim(axis) {
-			x.g.fail(ErrIndex, "index %d is outside %s of shape %v", i, axisName(axis), s)
+			g.fail(ErrIndex, "index %d is outside %s of shape %v", i, axisName(axis), s)
 			return false
 		}
 	}
@@ -83,6 +86,9 @@ func (x Expr) hasIndices(axis int, indices []int) bool {
 func (x Expr) hasRank(rank int, noun string) bool {
 	if !valid(x) {
 		return false
+	}
+	if id := x.node().Shape; rank >= 1 && id.IsVector() || rank >= 2 && x.g.tape.Columns(id) > 0 {
+		return true
 	}
 	s := x.shape()
 	if _, n, outer := s.Batched(1).Around(rank); n*outer > 1 {

@@ -1,20 +1,28 @@
 package graph
 
-import "github.com/shoal-ml/shoal/internal/tape"
+import (
+	"github.com/shoal-ml/shoal/internal/shape"
+	"github.com/shoal-ml/shoal/internal/tape"
+)
 
 // MatMul returns the matrix product x·y. A vector is a column, and the result is a
 // vector if y is one.
 //
-// It is fastest with a parameter on the left: all uses of that parameter that are
-// ready together then become one wide product.
+// Axes after the second make a stack of matrices, which are multiplied one by one. Like the
+// minibatch, they broadcast.
 func (x Expr) MatMul(y Expr) Expr {
 	a, b, g := x.node(), y.node(), x.g
 	if a == nil || b == nil || g != y.g {
 		return reject(x, y)
 	}
 	if a.Op == tape.Param {
-		if w := &g.tape.Params[a.Attr]; w.Node == x.id && int(b.Shape) == w.Weight.Cols && w.Shape.Rank() <= 2 {
-			return y.deriveVector(tape.Product, a.Attr, w.Weight.Rows)
+		if w := &g.tape.Params[a.Attr]; w.Node == x.id && g.tape.Rows(b.Shape) == w.Weight.Cols && w.Shape.Rank() <= 2 {
+			if b.Shape.IsVector() {
+				return y.deriveVector(tape.Product, a.Attr, w.Weight.Rows)
+			}
+			if n := g.tape.Columns(b.Shape); n > 0 && w.Weight.Rows*n <= shape.MaxElements {
+				return g.add(tape.Product, 0, a.Attr, g.tape.Matrix(w.Weight.Rows, n), y.id, noArg)
+			}
 		}
 	}
 	return x.matMul(y)
@@ -22,25 +30,36 @@ func (x Expr) MatMul(y Expr) Expr {
 
 func (x Expr) matMul(y Expr) Expr {
 	g, left, right := x.g, x.shape(), y.shape()
-	if left.Rank() > 2 || right.Rank() > 2 || left.Dim(1) != right.Dim(0) {
-		return g.fail(ErrShape, "shapes %v and %v cannot be multiplied as matrices", left, right)
+	if x.isLatestParam() && left.Rank() == 2 && left.Dim(1) == right.Dim(0) {
+		return y.derive(tape.Product, 0, x.node().Attr, right.With(0, left.Dim(0)))
 	}
-	batch := commonBatch(x, y)
-	if batch == 0 {
+	stack, ok := broadcastShape(left.With(0, 1).With(1, 1), right.With(0, 1).With(1, 1))
+	switch {
+	case left.Dim(1) != right.Dim(0) || !ok && commonBatch(x, y) != 0:
+		return g.fail(ErrShape, "shapes %v and %v cannot be multiplied as matrices", left, right)
+	case !ok:
 		return g.invalid()
 	}
-	result := right.With(0, left.Dim(0)).Batched(batch)
-	if x.isLatestParam() {
+	m, k, n := left.Dim(0), left.Dim(1), right.Dim(1)
+	result := stack.With(0, m).With(1, n)
+	if right.Rank() == 1 && left.Rank() <= 2 {
+		result = result.Without(1)
+	}
+	if !g.admits(result) {
+		return g.invalid()
+	}
+	pairs, leftIsOne, rightIsOne := stack.Size(), left.Size() == m*k, right.Size() == k*n
+	switch {
+	case leftIsOne && left.Rank() <= 2 && x.isLatestParam():
 		return y.derive(tape.Product, 0, x.node().Attr, result)
-	}
-	if y.isLatestParam() { // on the left, its uses share one gradient
-		return y.Transpose().MatMul(x.Transpose()).Transpose().reshape(result)
-	}
-	m, k, n, pairs := left.Dim(0), left.Dim(1), right.Dim(1), left.Batch()
-	if pairs == 1 {
-		n *= batch
-	} else if y = y.batched(batch); y.node() == nil {
-		return y
+	case rightIsOne && right.Rank() <= 2 && left.Rank() <= 2 && (y.isLatestParam() || m == 1 && n > 1):
+		return y.Transpose().MatMul(x.Transpose()).Transpose().reshape(result) // on the left, its uses share one product
+	case leftIsOne:
+		n, pairs = n*pairs, 1
+	default:
+		if x, y = x.broadcast(stack.With(0, m).With(1, k)), y.broadcast(stack.With(0, k).With(1, n)); !valid(x, y) {
+			return g.invalid()
+		}
 	}
 	return g.addShaped(tape.MatMul, 0, g.tape.AddAttrs(m, n, k, pairs), result, x.id, y.id)
 }
@@ -76,7 +95,7 @@ func (x Expr) Dot(y Expr) Expr {
 }
 
 // Contract multiplies a tensor of three axes by a vector along the last one, giving
-// the matrix Σₖ x[i,j,k]·y[k]. Multiply that by a second vector for a bilinear form.
+// the matrix Σₖ x[i,j,k]·y[k].
 func (x Expr) Contract(y Expr) Expr {
 	if !valid(x, y) || !x.hasRank(3, "a tensor of three axes") || !y.isVector() {
 		return failed(x, y)
@@ -86,4 +105,19 @@ func (x Expr) Contract(y Expr) Expr {
 		return x.g.fail(ErrShape, "the last axis of shape %v does not match shape %v", s, y.shape())
 	}
 	return x.Reshape(Dims(s.Dim(0)*s.Dim(1), s.Dim(2))).MatMul(y).Reshape(Dims(s.Dim(0), s.Dim(1)))
+}
+
+// Bilinear returns the vector of xᵀ·Wₖ·y for each matrix Wₖ of a stack w. If x and y are matrices
+// with equally many columns, the result has such a column for each pair of theirs.
+func Bilinear(x, w, y Expr) Expr {
+	if !valid(x, w, y) || !x.isMatrix() || !y.isMatrix() || !w.hasRank(3, "a stack of matrices") {
+		return failed(x, w, y)
+	}
+	s, columns := w.shape(), x.shape().Dim(1)
+	if x.shape().Dim(0) != s.Dim(0) || y.shape().Dim(0) != s.Dim(1) || y.shape().Dim(1) != columns {
+		return x.g.fail(ErrShape, "shapes %v, %v and %v do not make a bilinear form", x.shape(), s, y.shape())
+	}
+	halves := w.Reshape(Dims(s.Dim(0), s.Dim(1)*s.Dim(2))).Transpose().MatMul(x).Reshape(Dims(s.Dim(1), s.Dim(2), columns))
+	forms := halves.Mul(y.Reshape(Dims(s.Dim(1), 1, columns))).Sum(0)
+	return forms.Reshape(Shape{x.shape().With(0, s.Dim(2)).Batched(1)})
 }

@@ -39,9 +39,13 @@ func (g *Graph) addShaped(op tape.Op, fn uint8, attr uint32, s shape.Shape, a, b
 
 // addVariadic records a node of a good shape whose arguments are g.ids.
 func (g *Graph) addVariadic(op tape.Op, attr uint32, s tape.ShapeID) Expr {
+	return g.addVariadicFn(op, 0, attr, s)
+}
+
+func (g *Graph) addVariadicFn(op tape.Op, fn uint8, attr uint32, s tape.ShapeID) Expr {
 	t, first := &g.tape, int32(len(g.tape.Args))
 	t.Args = append(t.Args, g.ids...)
-	return g.add(op, 0, attr, s, first, int32(len(t.Args)))
+	return g.add(op, fn, attr, s, first, int32(len(t.Args)))
 }
 
 // derive records a node whose one argument is x, which is valid.

@@ -150,13 +150,8 @@ func (x Expr) centered(axes []int) Expr {
 	return result
 }
 
-// over divides by a count, which may differ among the nodes of a batch.
-func (x Expr) over(count int) Expr {
-	if x.node() == nil {
-		return x
-	}
-	return x.Div(x.g.number(float64(count)))
-}
+// over divides by a count.
+func (x Expr) over(count int) Expr { return x.Div(x.filled(float32(count))) }
 
 // power returns xʳ by repeated squaring.
 func (x Expr) power(r int) Expr {

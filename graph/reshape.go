@@ -43,10 +43,12 @@ func (x Expr) Transpose(perm ...int) Expr {
 	if !x.isMatrix() {
 		return failed(x)
 	}
-	if x.node().Op == tape.Param {
-		return x.g.share(sharedKey{"transpose", [8]int{int(x.id)}}, func() Expr { return x.permute([]int{1, 0}) })
+	s := x.shape()
+	result := shape.Of(s.Dim(1), s.Dim(0)).Batched(s.Batch())
+	if s.Dim(0) == 1 || s.Dim(1) == 1 {
+		return x.reshape(result)
 	}
-	return x.permute([]int{1, 0})
+	return x.swap(1, s.Dim(0), s.Dim(1), result)
 }
 
 func (x Expr) permute(perm []int) Expr {
@@ -77,12 +79,20 @@ func (x Expr) permute(perm []int) Expr {
 		for to < len(order) && order[to] == perm[i+to-from] {
 			to++
 		}
-		if a, b := span(order[i:from]), span(order[from:to]); a > 1 && b > 1 && x.node() != nil {
-			x = x.derive(tape.Swap, 0, x.g.tape.AddAttrs(span(order[:i]), a, b, span(order[to:])*s.Batch()), result)
+		if a, b := span(order[i:from]), span(order[from:to]); a > 1 && b > 1 {
+			x = x.swap(span(order[:i]), a, b, result)
 		}
 		slices.Reverse(order[i:from])
 		slices.Reverse(order[from:to])
 		slices.Reverse(order[i:to])
 	}
 	return x.reshape(result)
+}
+
+// swap sees x as inner by a by b by the rest, and exchanges the middle axes.
+func (x Expr) swap(inner, a, b int, result shape.Shape) Expr {
+	if x.node() == nil {
+		return x
+	}
+	return x.derive(tape.Swap, 0, x.g.tape.AddAttrs(inner, a, b, x.size()/(inner*a*b)), result)
 }

@@ -11,25 +11,41 @@ const maxParts = 8
 
 // Slice returns the elements from index from up to, not including, index to along an axis.
 func (x Expr) Slice(axis, from, to int) Expr {
-	if n := x.node(); n != nil && axis == 0 && 0 <= from && from < to && to <= int(n.Shape) {
+	if n := x.node(); n != nil && n.Op != tape.Param && axis == 0 && 0 <= from && from < to && to <= int(n.Shape) {
 		return x.deriveVector(viewOp(from, to-from, int(n.Shape)), uint32(from), to-from)
 	}
 	if !x.hasAxis(axis) {
 		return failed(x)
 	}
 	g, s := x.g, x.shape()
-	inner, n, outer := s.Around(axis)
+	inner, n, _ := s.Around(axis)
 	if from < 0 || from >= to || to > n {
 		return g.fail(ErrIndex, "%d to %d is not a range within %s of shape %v", from, to, axisName(axis), s)
 	}
 	if to-from == n {
 		return x
 	}
-	result := s.With(axis, to-from)
-	if outer == 1 {
-		return x.derive(viewOp(from, to-from, n), 0, uint32(from*inner), result)
+	return x.rows(s.With(axis, to-from), from*inner, (to-from)*inner, n*inner, viewOp(from, to-from, n))
+}
+
+// rows views some rows of a valid x, seen as a matrix of some height. The op serves if that
+// matrix is one column.
+func (x Expr) rows(result shape.Shape, first, rows, height int, op tape.Op) Expr {
+	switch {
+	case x.isBetterExcerpted(result):
+		return x.take(result, height, rows, 1, func(int) int { return first })
+	case height == x.size():
+		return x.derive(op, 0, uint32(first), result)
+	default:
+		return x.derive(tape.Slice, 0, x.g.tape.AddAttrs(first, rows, height), result)
 	}
-	return x.take(result, outer, func(o int) int { return (o*n + from) * inner })
+}
+
+// isBetterExcerpted reports whether x is a parameter that is large beside a part of it, and
+// so not worth copying.
+func (x Expr) isBetterExcerpted(part shape.Shape) bool {
+	const large = 1 << 12
+	return x.isLatestParam() && x.size() >= large && x.size()/maxParts >= part.Size()
 }
 
 // SliceStep returns every step-th element of a Slice, starting with its first.
@@ -53,24 +69,50 @@ func (x Expr) Select(axis int, indices ...int) Expr {
 
 // selectEach is Select for m indices that are known to be good.
 func (x Expr) selectEach(axis, m int, index func(j int) int) Expr {
-	inner, n, outer := x.shape().Around(axis)
-	return x.take(x.shape().With(axis, m), m*outer, func(run int) int { return (run/m*n + index(run%m)) * inner })
+	inner, n, _ := x.shape().Around(axis)
+	return x.take(x.shape().With(axis, m), n*inner, inner, m, func(j int) int { return index(j) * inner })
 }
 
-// take joins equally long runs of a valid x into a shape.
-func (x Expr) take(result shape.Shape, runs int, offset func(run int) int) Expr {
-	t := &x.g.tape
-	if !x.g.admits(result) {
+// take sees a valid x as a matrix of some height, and stacks bands of some rows into a shape.
+func (x Expr) take(result shape.Shape, height, rows, bands int, first func(band int) int) Expr {
+	g, isExcerpt := x.g, x.isBetterExcerpted(result)
+	if !g.admits(result) {
 		return failed(x)
 	}
-	if runs >= tape.MaxWords-len(t.Attrs) {
-		return x.g.tooLarge()
+	if !isExcerpt {
+		attr, ok := g.addBands(height, rows, bands, first)
+		if !ok {
+			return failed(x)
+		}
+		return x.derive(tape.Take, 0, attr, result)
 	}
-	attr := t.AddAttrs(runs)
-	for run := range runs {
-		t.AddAttrs(offset(run))
+	attr := g.tape.AddAttrs(int(x.node().Attr))
+	if _, ok := g.addBands(height, rows, bands, first); !ok {
+		return failed(x)
 	}
-	return x.derive(tape.Take, 0, attr, result)
+	return g.addShaped(tape.Excerpt, weightFlag(bands, result), attr, result, noArg, noArg)
+}
+
+// weightFlag returns the Fn of a Lookup or an Excerpt of some pieces: 1 for a single matrix.
+func weightFlag(pieces int, result shape.Shape) uint8 {
+	if pieces == 1 && result.Size() > result.Dim(0) {
+		return 1
+	}
+	return 0
+}
+
+// addBands adds the attributes of a tape.Take, or fails the graph.
+func (g *Graph) addBands(height, rows, bands int, first func(band int) int) (attr uint32, ok bool) {
+	t := &g.tape
+	if bands >= tape.MaxWords-len(t.Attrs) {
+		g.tooLarge()
+		return 0, false
+	}
+	attr = t.AddAttrs(height, rows, bands)
+	for band := range bands {
+		t.AddAttrs(first(band))
+	}
+	return attr, true
 }
 
 func viewOp(from, length, whole int) tape.Op {
@@ -84,7 +126,7 @@ func viewOp(from, length, whole int) tape.Op {
 // several indices, it uses one for each element of the minibatch; an x with no
 // minibatch is repeated.
 func (x Expr) Pick(axis int, indices ...int) Expr {
-	if n := x.node(); n != nil && axis == 0 && len(indices) == 1 && 0 <= indices[0] && indices[0] < int(n.Shape) {
+	if n := x.node(); n != nil && n.Op != tape.Param && axis == 0 && len(indices) == 1 && 0 <= indices[0] && indices[0] < int(n.Shape) {
 		return x.deriveVector(tape.View, uint32(indices[0]), 1)
 	}
 	if axis == Batch {
@@ -100,11 +142,46 @@ func (x Expr) Pick(axis int, indices ...int) Expr {
 	}
 	inner, n, outer := s.Batched(1).Around(axis)
 	result := s.Without(axis).Batched(batch)
-	if outer*batch == 1 {
-		return x.derive(tape.View, 0, uint32(indices[0]*inner), result)
+	switch {
+	case len(indices) == 1:
+		return x.rows(result, indices[0]*inner, inner, n*inner, tape.View)
+	case outer == 1:
+		return x.take(result, x.size(), inner, batch, func(b int) int { return (b%s.Batch()*n + indices[b]) * inner })
+	case s.Batch() == 1:
+		return x.Select(axis, indices...).swap(inner, batch, outer, result)
 	}
-	return x.take(result, outer*batch, func(run int) int {
-		b, o := run/outer, run%outer
-		return ((b%s.Batch()*outer+o)*n + indices[b%len(indices)]) * inner
+	return x.take(result, x.size(), inner, outer*batch, func(band int) int {
+		b, o := band/outer, band%outer
+		return ((b%s.Batch()*outer+o)*n + indices[b]) * inner
+	})
+}
+
+// PickEach returns one element of each line along an axis, and removes that axis: for a matrix
+// and axis 0, one of each column. Give an index for each element of the result, in column-major
+// order; a minibatch may share them.
+func (x Expr) PickEach(axis int, indices ...int) Expr {
+	at := x.indexEach(axis, indices)
+	if at.node() == nil {
+		return at
+	}
+	return x.gather(axis, at).reshape(x.shape().Without(axis))
+}
+
+// indexEach returns the indices of PickEach as an input, with the extent 1 along the axis.
+func (x Expr) indexEach(axis int, indices []int) Expr {
+	if !x.canIndex(axis) || !x.hasIndices(axis, indices) {
+		return failed(x)
+	}
+	each := x.shape().With(axis, 1)
+	if len(indices) != each.Size() {
+		each = each.Batched(1)
+	}
+	if len(indices) != each.Size() {
+		return x.g.fail(ErrShape, "%d indices for %s of shape %v", len(indices), axisName(axis), x.shape())
+	}
+	return x.g.input(each, func(data []float32) {
+		for i, index := range indices {
+			data[i] = float32(index)
+		}
 	})
 }

@@ -17,8 +17,7 @@ func (x Expr) Conv1D(filters Expr) Expr {
 	}
 	depth, windows := f.Dim(0)*f.Dim(1), x.ngrams(f.Dim(1))
 	windows = windows.Reshape(Dims(depth, windows.Shape().Dim(2)))
-	rows := func() Expr { return filters.Reshape(Dims(depth, f.Dim(2))).Transpose() }
-	return x.g.share(sharedKey{"filters", [8]int{int(filters.id)}}, rows).MatMul(windows)
+	return filters.Reshape(Dims(depth, f.Dim(2))).Transpose().MatMul(windows)
 }
 
 // SumNgrams returns the sum of each run of n adjacent columns of a matrix.
@@ -35,7 +34,7 @@ func (x Expr) ngrams(n int) Expr {
 		return x.g.fail(ErrShape, "shape %v has no run of %d columns", s, n)
 	}
 	runs := cols - n + 1
-	return x.take(shape.Of(rows, n, runs).Batched(s.Batch()), runs*s.Batch(), func(i int) int { return (i/runs*cols + i%runs) * rows })
+	return x.take(shape.Of(rows, n, runs).Batched(s.Batch()), rows*cols, rows*n, runs, func(i int) int { return i * rows })
 }
 
 // FoldRows returns the sum of each n rows of a matrix in turn.

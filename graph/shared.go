@@ -1,8 +1,6 @@
 package graph
 
-// sharedKey names an expression that every example would otherwise make anew. One that
-// is made of another is named by that one's id: it cannot outlive it, and so a loop that
-// reverts uses the same keys again.
+// sharedKey names a table of indices that every example would otherwise make anew.
 type sharedKey struct {
 	kind    string
 	numbers [8]int

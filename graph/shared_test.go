@@ -9,16 +9,16 @@ import (
 func TestSharedExpressionsDoNotPileUpOrOutliveARevert(t *testing.T) {
 	dev := exec.NewCPU()
 	defer dev.Close()
-	g, params := New(dev), NewParams(dev)
+	g := New(dev)
 	for step := range 20 {
-		w := params.Add("w", Dims(2, 2), Constant(float32(step)))
 		g.Checkpoint()
-		got, err := g.Constant(Dims(1, 2), 1).MatMul(g.Param(w)).Sum().Scalar()
-		if want := float32(4 * step); err != nil || got != want || g.Revert() != nil {
+		x := g.Constant(Dims(2), float32(step))
+		got, err := x.CircularConv(x).Sum().Scalar()
+		if want := float32(4 * step * step); err != nil || got != want || g.Revert() != nil {
 			t.Fatalf("step %d: got %g and %v, want %g", step, got, err, want)
 		}
 	}
 	if len(g.shared) != 1 {
-		t.Errorf("the graph remembers %d transposes", len(g.shared))
+		t.Errorf("the graph remembers %d tables", len(g.shared))
 	}
 }

@@ -79,6 +79,21 @@ func (x Expr) NegLogSoftmax(classes ...int) Expr {
 	return x.LogSoftmax(0).Pick(0, classes...).Neg()
 }
 
+// NegLogSoftmaxColumns returns a vector of the cross-entropy loss of each column of a matrix,
+// given its right class. With smoothing above 0, that share of each target is spread evenly over
+// all classes (Szegedy et al., 2016). A minibatch takes classes as in PickEach.
+func (x Expr) NegLogSoftmaxColumns(smoothing float32, classes ...int) Expr {
+	if !x.isMatrix() || !x.g.inRange("smoothing", smoothing, 0, 1) {
+		return failed(x)
+	}
+	logs := x.LogSoftmax(0)
+	right := logs.PickEach(0, classes...)
+	if smoothing == 0 {
+		return right.Neg()
+	}
+	return right.gated(right.filled(smoothing - 1)).Sub(logs.Mean(0).Scale(smoothing))
+}
+
 func (x Expr) normalize(f plan.Func, axis int) Expr {
 	if !x.hasAxis(axis) {
 		return failed(x)

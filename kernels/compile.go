@@ -1,6 +1,8 @@
 package kernels
 
 import (
+	"math"
+
 	"github.com/shoal-ml/shoal/internal/elem"
 	"github.com/shoal-ml/shoal/kernels/internal/simd"
 )
@@ -113,13 +115,21 @@ func rename(set *simd.Set, source *elem.Program) (defs []definition, stored []in
 	for v, load := range source.Loads {
 		valueIn[load.Reg] = v
 	}
-	for i, in := range source.Code {
-		d := definition{kernel: set.Maps[in.Op], k: in.K}
+	define := func(op elem.Op, k float32, args ...int) int {
+		defs = append(defs, definition{set.Maps[op], args, k})
+		return len(source.Loads) + len(defs) - 1
+	}
+	for _, in := range source.Code {
+		var args []int
 		for _, reg := range in.Src[:in.Op.Info().Arity] {
-			d.args = append(d.args, valueIn[reg])
+			args = append(args, valueIn[reg])
 		}
-		defs = append(defs, d)
-		valueIn[in.Dst] = len(source.Loads) + i
+		if in.Op == elem.GELU { // from operations that have SIMD kernels
+			erf := define(elem.Erf, 0, define(elem.Scale, 1/math.Sqrt2, args[0]))
+			valueIn[in.Dst] = define(elem.MulGrad, 0, define(elem.Scale, 0.5, define(elem.Shift, 1, erf)), args[0])
+		} else {
+			valueIn[in.Dst] = define(in.Op, in.K, args...)
+		}
 	}
 	for _, store := range source.Stores {
 		stored = append(stored, valueIn[store.Reg])

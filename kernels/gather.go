@@ -30,7 +30,11 @@ func (r *runner) runGather() {
 	if rows < parts {
 		parts = min(parts, len(r.workers))
 	}
-	r.spread(grid{rows: rows, bands: 1, slices: parts}, (*worker).gather)
+	do := (*worker).gather
+	if len(r.dim) > 2 {
+		do, parts = (*worker).gatherLayouts, min(parts, len(r.workers))
+	}
+	r.spread(grid{rows: rows, bands: 1, slices: parts}, do)
 }
 
 // passesBefore counts the sources and outputs of the rows before one.

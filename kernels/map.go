@@ -1,6 +1,9 @@
 package kernels
 
 import (
+	"math"
+	"slices"
+
 	"github.com/shoal-ml/shoal/internal/elem"
 	"github.com/shoal-ml/shoal/internal/hostmem"
 	"github.com/shoal-ml/shoal/internal/plan"
@@ -26,7 +29,12 @@ type stream struct {
 
 func (r *runner) runMap() {
 	p := r.compiled()
-	r.program, r.streams = p, r.streams[:0]
+	r.program, r.streams, r.strideds = p, r.streams[:0], r.strideds[:0]
+	for slot := range p.loads {
+		if r.isStrided(&p.loads[slot]) {
+			r.strideds = append(r.strideds, slot)
+		}
+	}
 	// Operands that all rows share come last, as they need no prefetching.
 	r.addStreams(p.loads, r.in, 0, false)
 	r.addStreams(p.stores, r.out, len(p.loads), false)
@@ -36,9 +44,31 @@ func (r *runner) runMap() {
 	r.spreadRows(passes*r.volume(1)/(2*floatsPerCycle), (*worker).mapRows)
 }
 
+// isStrided reports whether a load has a layout in some row.
+func (t *task) isStrided(l *elem.Access) bool {
+	if l.Scalar || len(t.dim) == 1 {
+		return false
+	}
+	layouts := t.dim[1+l.Operand]
+	return !layouts.Constant() || layouts.Base != uint64(plan.Dense)
+}
+
+// cursor starts at element i of what a load reads in a row.
+func (t *task) cursor(l *elem.Access, row, i int) cursor {
+	return newCursor(t.element(t.in, l, row), t.plan.InputLayout(t.step, l.Operand, row), i)
+}
+
+// scalar returns what a load reads for every element of a row.
+func (t *task) scalar(l *elem.Access, row int) float32 {
+	if l.Number {
+		return math.Float32frombits(uint32(t.plan.Word(t.in[l.Operand], row)))
+	}
+	return *hostmem.At(t.element(t.in, l, row))
+}
+
 func (t *task) addStreams(accesses []elem.Access, operands []plan.Seq, firstSlot int, shared bool) {
 	for i, a := range accesses {
-		if rows := operands[a.Operand]; !a.Scalar && rows.Constant() == shared {
+		if rows := operands[a.Operand]; !a.Scalar && rows.Constant() == shared && !slices.Contains(t.strideds, firstSlot+i) {
 			t.streams = append(t.streams, stream{firstSlot + i, rows, a.Offset})
 		}
 	}
@@ -75,21 +105,22 @@ func (t *task) element(operands []plan.Seq, a *elem.Access, row int) plan.Addr {
 func (w *worker) mapLongRows(row int, p part) int {
 	w.foreseeRow(row, p.across(w.extent(0, row), sweepFloats).lo)
 	for {
-		w.mapLongRow(row, p.across(w.extent(0, row), sweepFloats).len())
+		w.mapLongRow(row, p.across(w.extent(0, row), sweepFloats))
 		if row++; row == p.rows.hi || !w.isLong(row) {
 			return row
 		}
 	}
 }
 
-// mapLongRow runs n elements of a row, from the tile that has been foreseen.
-func (w *worker) mapLongRow(row, n int) {
+// mapLongRow runs some elements of a row, from the tile that has been foreseen.
+func (w *worker) mapLongRow(row int, elements span) {
+	n := elements.len()
 	tile := n
 	if most := w.program.tile; n > most {
 		tile = ceilDiv(n, ceilDiv(n, most)*sweepFloats) * sweepFloats
 	}
 	for _, slot := range w.program.scalars {
-		w.fill(w.home(slot), max(tile, 1), *hostmem.At(w.element(w.in, &w.program.loads[slot], row)))
+		w.fill(w.home(slot), max(tile, 1), w.scalar(&w.program.loads[slot], row))
 	}
 	for ; n > 0; n -= tile {
 		w.slots, w.next = w.next, w.slots
@@ -97,6 +128,9 @@ func (w *worker) mapLongRow(row, n int) {
 			w.foreseeTile(tile)
 		} else if row+1 < w.step.Rows {
 			w.foreseeRow(row+1, 0)
+		}
+		for _, slot := range w.strideds {
+			w.slots[slot] = w.read(w.cursor(&w.program.loads[slot], row, elements.hi-n), min(n, tile), w.home(slot))
 		}
 		w.runTile(min(n, tile))
 	}

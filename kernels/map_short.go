@@ -12,11 +12,11 @@ func (w *worker) mapShortRows(rows span) int {
 	loads, stores := w.program.loads, w.program.stores
 	for slot := range loads {
 		l := &loads[slot]
-		if !l.Scalar && w.endToEnd(w.in[l.Operand]) {
+		if !l.Scalar && !w.isStrided(l) && w.endToEnd(w.in[l.Operand]) {
 			w.slots[slot] = w.element(w.in, l, rows.lo)
 		} else {
 			w.slots[slot] = w.home(slot)
-			w.collect(w.home(slot), l, rows)
+			w.collect(w.home(slot), l, rows, n)
 		}
 	}
 	for s := range stores {
@@ -59,15 +59,24 @@ func (t *task) endToEnd(s plan.Seq) bool {
 	return !s.Listed && t.dim[0].Constant() && s.Stride == floatBytes*int64(t.extent(0, 0))
 }
 
-// collect copies what a load reads in some rows into a tile.
-func (t *task) collect(tile plan.Addr, l *elem.Access, rows span) {
-	p, operand, widths := t.plan, t.in[l.Operand], t.dim[0]
+// collect copies what a load reads in some rows, of n elements in all, into a tile.
+func (t *task) collect(tile plan.Addr, l *elem.Access, rows span, n int) {
+	p, operand, widths, isStrided := t.plan, t.in[l.Operand], t.dim[0], t.isStrided(l)
+	if l.Scalar && operand.Constant() {
+		t.fill(tile, n, t.scalar(l, 0))
+		return
+	}
 	for row := rows.lo; row < rows.hi; row++ {
-		from, width := p.Addr(operand, row).Plus(l.Offset), p.Int(widths, row)
-		if l.Scalar && width > 1 {
-			t.fill(tile, width, *hostmem.At(from))
-		} else {
-			move(tile, from, width)
+		width := p.Int(widths, row)
+		switch {
+		case isStrided:
+			t.readInto(t.cursor(l, row, 0), width, tile)
+		case !l.Scalar:
+			move(tile, p.Addr(operand, row).Plus(l.Offset), width)
+		case width == 1:
+			*hostmem.At(tile) = t.scalar(l, row)
+		default:
+			t.fill(tile, width, t.scalar(l, row))
 		}
 		tile = tile.Plus(width)
 	}

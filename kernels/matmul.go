@@ -10,8 +10,8 @@ func (r *runner) runMatMul() {
 func (w *worker) matMul(p part) {
 	for row := p.rows.lo; row < p.rows.hi; row++ {
 		depth := w.extent(2, row)
-		a := dense(w.input(0, row), w.extent(0, row), depth, !w.step.TransA)
-		b := dense(w.input(1, row), w.extent(1, row), depth, w.step.TransB)
+		a := pitched(w.input(0, row), w.extent(3, row), w.extent(0, row), depth, !w.step.TransA)
+		b := pitched(w.input(1, row), w.extent(4, row), w.extent(1, row), depth, w.step.TransB)
 		rows, cols := span{0, a.size}, span{0, b.size}
 		if a.size > b.size {
 			rows = p.across(a.size, w.set.PanelRows)

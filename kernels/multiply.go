@@ -32,12 +32,20 @@ type operand struct {
 	panels plan.Addr
 }
 
-// dense returns a column-major matrix as an operand.
+// pitched returns a matrix whose columns lie a pitch apart as an operand.
+func pitched(a plan.Addr, pitch, size, depth int, perTerm bool) operand {
+	if perTerm {
+		return operand{vectors: plan.Spaced(a, pitch, depth), perTerm: true, size: size, depth: depth}
+	}
+	return operand{vectors: plan.Spaced(a, pitch, size), size: size, depth: depth}
+}
+
+// dense is pitched for columns that lie end to end.
 func dense(a plan.Addr, size, depth int, perTerm bool) operand {
 	if perTerm {
-		return operand{vectors: plan.Spaced(a, size, depth), perTerm: true, size: size, depth: depth}
+		return pitched(a, size, size, depth, true)
 	}
-	return operand{vectors: plan.Spaced(a, depth, size), size: size, depth: depth}
+	return pitched(a, depth, size, depth, false)
 }
 
 // stretches returns the number of pieces in which sums are taken. It decides how
@@ -71,7 +79,7 @@ func (w *worker) packPanel(dst plan.Addr, a *operand, rows, terms span) {
 		clear(hostmem.Floats(dst, height*terms.len()))
 	}
 	src := w.plan.Addr(a.vectors, rows.lo).Plus(terms.lo)
-	w.transpose(dst, height, src, a.depth, rows.len(), terms.len())
+	w.transpose(dst, height, src, int(a.vectors.Stride)/floatBytes, rows.len(), terms.len())
 }
 
 // transpose copies float k of row i, at src+i·srcStep, to dst+k·dstStep+i.

@@ -84,8 +84,15 @@ func (r *rig) outer(rows, cols, terms int) {
 }
 
 func (r *rig) matMul(count, rows, depth, cols int, transA, transB bool) {
+	aPitch, bPitch := rows, depth
+	if transA {
+		aPitch = depth
+	}
+	if transB {
+		bPitch = cols
+	}
 	r.add(plan.Step{Kind: plan.MatMul, Rows: count, TransA: transA, TransB: transB},
-		seqs(r.dense(count, rows*depth), r.dense(count, depth*cols)), seqs(r.dense(count, rows*cols)), rows, cols, depth)
+		seqs(r.dense(count, rows*depth), r.dense(count, depth*cols)), seqs(r.dense(count, rows*cols)), rows, cols, depth, aPitch, bPitch)
 }
 
 func (r *rig) gather(rows, sources, width int) {

@@ -39,11 +39,12 @@ type task struct {
 	grid grid
 	do   func(*worker, part)
 
-	program *program // Map
-	streams []stream // Map
-	outers  []outer  // Outer
-	weight  operand  // Product
-	packing *packing // Product: keeps the weight's panels alive, should its owner drop them
+	program  *program // Map
+	streams  []stream // Map
+	strideds []int    // Map: the slots of the loads that have layouts
+	outers   []outer  // Outer
+	weight   operand  // Product
+	packing  *packing // Product: keeps the weight's panels alive, should its owner drop them
 }
 
 func newRunner(instructions string, t *team.Team) (device.Runner, error) {
@@ -78,6 +79,12 @@ var primitives = [plan.NumKinds]func(*runner){
 	plan.Scatter:   (*runner).runScatter,
 	plan.TopK:      (*runner).runTopK,
 	plan.Invert:    (*runner).runInvert,
+
+	plan.Standardize:     (*runner).runStandardize,
+	plan.StandardizeGrad: (*runner).runStandardizeGrad,
+	plan.Rotate:          (*runner).runRotate,
+	plan.Attend:          (*runner).runAttend,
+	plan.AttendGrad:      (*runner).runAttendGrad,
 }
 
 // Run does the steps of a bound plan whose addresses are in host memory.

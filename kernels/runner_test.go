@@ -45,8 +45,12 @@ func everyPrimitive() *rig {
 		r.selection(kind, 2, 100, 30, 200, 1, true)
 		r.selection(kind, 1, 1, 300, 3000, 9, false)
 	}
+	r.standardize(plan.Standardize, plan.Centered, 2, 130, 100)
+	r.standardize(plan.StandardizeGrad, plan.Centered, 2, 5000, 9)
+	r.rotate(2, 32, 4, 300)
 	r.topK(2, 5000, 10, 9)
 	r.invert(9, 30)
+	r.everyAttention()
 	return r
 }
 

@@ -32,7 +32,7 @@ func (w *worker) newPlanes() planes {
 
 // exponentials sets y to exp(x - top), where top is the largest x, and total to their sum.
 func (p planes) exponentials() {
-	p.largest(p.top, p.x)
+	p.largestLine(p.top, p.x, p.sheet.length, p.sheet.lanes)
 	p.eachLine(elem.Sub, p.y, p.x, p.top)
 	p.onPlane(elem.Exp, p.y, p.y, 0)
 	p.addLines(p.total, p.y)
@@ -99,12 +99,12 @@ func (w *worker) addLines(line, plane plan.Addr) {
 	w.set.AddRows(line, w.list(&w.sources, plan.Spaced(plane, lanes, length), span{0, length}, 0), lanes, 0)
 }
 
-// largest stores the maximum of a plane's lines by halving them, and needs room
+// largestLine stores the maximum of a plane's n lines by halving them, and needs room
 // for a plane. The halves of an odd number share the middle line.
-func (w *worker) largest(line, plane plan.Addr) {
-	for n := w.sheet.length; ; plane = line {
+func (t *task) largestLine(line, plane plan.Addr, n, lanes int) {
+	for ; ; plane = line {
 		half := ceilDiv(n, 2)
-		w.apply(elem.Max, line, plane, plane.Plus((n-half)*w.sheet.lanes), half*w.sheet.lanes, 0)
+		t.apply(elem.Max, line, plane, plane.Plus((n-half)*lanes), half*lanes, 0)
 		if n = half; n == 1 {
 			return
 		}

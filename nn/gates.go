@@ -9,17 +9,17 @@ type gates struct {
 	hidden    int // the size of a block
 }
 
-func newGates(params *graph.Params, in, hidden, blocks int) gates {
+func (c *config) newGates(params *graph.Params, in, hidden, blocks int) gates {
 	return gates{
 		wx:     addMatrix(params, "wx", blocks*hidden, in),
 		wh:     addMatrix(params, "wh", blocks*hidden, hidden),
-		b:      addBias(params, "b", blocks*hidden),
+		b:      c.addBias(params, "b", blocks*hidden),
 		hidden: hidden,
 	}
 }
 
 func (a *gates) apply(g *graph.Graph, x, h graph.Expr) graph.Expr {
-	return plusProduct(g, plusProduct(g, g.Param(a.b), a.wx, x), a.wh, h)
+	return plusProduct(g, plusProduct(g, optional(g, a.b), a.wx, x), a.wh, h)
 }
 
 // block returns block i of a vector.
@@ -27,12 +27,28 @@ func (a *gates) block(x graph.Expr, i int) graph.Expr { return block(x, i, a.hid
 
 func block(x graph.Expr, i, size int) graph.Expr { return x.Slice(0, i*size, (i+1)*size) }
 
-// plusProduct returns sum + W·x, where an absent x counts as zeros.
+// optional returns a parameter, which is absent if it is nil.
+func optional(g *graph.Graph, p *graph.Param) graph.Expr {
+	if p == nil {
+		return graph.Expr{}
+	}
+	return g.Param(p)
+}
+
+// plus returns sum + x, where an absent sum counts as zeros.
+func plus(sum, x graph.Expr) graph.Expr {
+	if !present(sum) {
+		return x
+	}
+	return sum.Add(x)
+}
+
+// plusProduct returns sum + W·x, where what is absent counts as zeros.
 func plusProduct(g *graph.Graph, sum graph.Expr, w *graph.Param, x graph.Expr) graph.Expr {
 	if !present(x) {
 		return sum
 	}
-	return sum.Add(g.Param(w).MatMul(x))
+	return plus(sum, g.Param(w).MatMul(x))
 }
 
 // mix returns (1−share)⊙old + share⊙fresh, where an absent old counts as zeros.

@@ -9,14 +9,14 @@ import "github.com/shoal-ml/shoal/graph"
 //	n = tanh(b + Wx·x + Wh·(r⊙h))
 //	h′ = (1−z)⊙h + z⊙n
 //
-// It takes [Layers], [Dropout] and [ResetAfter].
+// It takes [Layers], [Dropout], [ResetAfter] and [NoBias].
 func NewGRU(params *graph.Params, in, hidden int, options ...Option) *RNN {
-	c := newConfig(options, "Layers", "Dropout", "ResetAfter")
+	c := newConfig(options, "Layers", "Dropout", "ResetAfter", "NoBias")
 	return newRNN(params, in, hidden, c, func(params *graph.Params, in int) recurrence {
 		if c.resetAfter {
-			return &resetAfterGRU{newGates(params, in, hidden, 3), addBias(params, "bh", 3*hidden)}
+			return &resetAfterGRU{c.newGates(params, in, hidden, 3), c.addBias(params, "bh", 3*hidden)}
 		}
-		return &gru{newGates(params.Sub("gates"), in, hidden, 2), newGates(params.Sub("candidate"), in, hidden, 1)}
+		return &gru{c.newGates(params.Sub("gates"), in, hidden, 2), c.newGates(params.Sub("candidate"), in, hidden, 1)}
 	})
 }
 
@@ -39,7 +39,10 @@ type resetAfterGRU struct {
 }
 
 func (u *resetAfterGRU) step(g *graph.Graph, x, h graph.Expr, prev layerState) layerState {
-	ofX, ofH := plusProduct(g, g.Param(u.b), u.wx, x), plusProduct(g, g.Param(u.bh), u.wh, h)
+	ofX, ofH := plusProduct(g, optional(g, u.b), u.wx, x), plusProduct(g, optional(g, u.bh), u.wh, h)
+	if !present(ofH) {
+		ofH = g.Constant(graph.Dims(3*u.hidden), 0)
+	}
 	r := u.block(ofX, 0).Add(u.block(ofH, 0)).Sigmoid()
 	fresh := u.block(ofX, 1).Add(u.block(ofH, 1)).Neg().Sigmoid() // 1 − σ(z) is σ(−z)
 	n := u.block(ofX, 2).Add(r.Mul(u.block(ofH, 2))).Tanh()

@@ -21,7 +21,10 @@ func checkVector(what string, x graph.Expr, n int) error {
 	return nil
 }
 
-var shapeID = door.ShapeID.(func(graph.Expr) tape.ShapeID)
+var (
+	shapeID       = door.ShapeID.(func(graph.Expr) tape.ShapeID)
+	matrixExtents = door.MatrixExtents.(func(graph.Expr) (rows, columns int))
+)
 
 // surelyFits is the quick part of checkVector: the id of a plain vector's shape is its size.
 func surelyFits(x graph.Expr, n int) bool {

@@ -12,19 +12,33 @@ import (
 //	y = gain⊙(x − mean)/√(variance + epsilon) + bias
 type LayerNorm struct {
 	gain, bias *graph.Param
+	size       int
 	epsilon    float32
+	rms        bool
 	err        error // why it has no parameters
 }
 
 // NewLayerNorm adds the parameters "gain" and "bias" for vectors of a size. It takes
-// [Epsilon].
+// [Epsilon] and [NoBias].
 func NewLayerNorm(params *graph.Params, size int, options ...Option) *LayerNorm {
+	return newNorm(params, size, newConfig(options, "Epsilon", "NoBias"), false)
+}
+
+// NewRMSNorm returns the norm that neither takes out the mean nor adds a bias (Zhang and
+// Sennrich, 2019). It adds the parameter "gain", and takes [Epsilon].
+func NewRMSNorm(params *graph.Params, size int, options ...Option) *LayerNorm {
 	c := newConfig(options, "Epsilon")
+	c.noBias = true
+	return newNorm(params, size, c, true)
+}
+
+func newNorm(params *graph.Params, size int, c *config, rms bool) *LayerNorm {
 	c.size("the size", size)
 	if err := c.check(params); err != nil {
 		return &LayerNorm{err: err}
 	}
-	return &LayerNorm{gain: params.Add("gain", graph.Dims(size), graph.Constant(1)), bias: addBias(params, "bias", size), epsilon: c.epsilon}
+	gain := params.Add("gain", graph.Dims(size), graph.Constant(1))
+	return &LayerNorm{gain: gain, bias: c.addBias(params, "bias", size), size: size, epsilon: c.epsilon, rms: rms}
 }
 
 // Apply normalises a vector, or each column of a matrix.
@@ -33,9 +47,11 @@ func (l *LayerNorm) Apply(x graph.Expr) graph.Expr {
 	if g == nil || l.err != nil {
 		return refuse(g, l.err)
 	}
-	gain, bias := g.Param(l.gain), g.Param(l.bias)
-	if s, rows := x.Shape(), gain.Shape().Dim(0); s.Rank() > 0 && s.Dim(0) != rows {
-		return g.Fail(fmt.Errorf("%w: the input has shape %v, and must have %d rows", graph.ErrShape, s, rows))
+	if rows, _ := matrixExtents(x); rows != l.size {
+		if s := x.Shape(); s.Rank() > 0 && s.Dim(0) != l.size {
+			return g.Fail(fmt.Errorf("%w: the input has shape %v, and must have %d rows", graph.ErrShape, s, l.size))
+		}
 	}
-	return x.Standardize(l.epsilon, 0).Mul(gain).Add(bias)
+	gain, bias := g.Param(l.gain), optional(g, l.bias)
+	return x.Normalize(graph.Normalization{Epsilon: l.epsilon, RMS: l.rms, Gain: gain, Bias: bias}, 0)
 }

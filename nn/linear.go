@@ -9,15 +9,19 @@ type Linear struct {
 }
 
 // NewLinear adds the parameters "w", drawn by Glorot's rule, and "b", zeros. It takes
-// no options yet.
+// [NoBias].
 func NewLinear(params *graph.Params, in, out int, options ...Option) *Linear {
-	c := newConfig(options)
+	c := newConfig(options, "NoBias")
 	c.size("the input size", in)
 	c.size("the output size", out)
 	if err := c.check(params); err != nil {
 		return &Linear{err: err}
 	}
-	return &Linear{w: addMatrix(params, "w", out, in), b: addBias(params, "b", out)}
+	return c.newLinear(params, in, out)
+}
+
+func (c *config) newLinear(params *graph.Params, in, out int) *Linear {
+	return &Linear{w: addMatrix(params, "w", out, in), b: c.addBias(params, "b", out)}
 }
 
 // Apply maps a vector, or each column of a matrix.
@@ -26,5 +30,5 @@ func (l *Linear) Apply(x graph.Expr) graph.Expr {
 	if g == nil || l.err != nil {
 		return refuse(g, l.err)
 	}
-	return graph.Affine(g.Param(l.b), g.Param(l.w), x)
+	return plusProduct(g, optional(g, l.b), l.w, x)
 }

@@ -15,32 +15,37 @@ import (
 //	c′ = σ(f)⊙c + σ(i)⊙tanh(u)
 //	h′ = σ(o)⊙tanh(c′)
 //
-// It takes [Layers], [Dropout], [ForgetBias], [Normalized], [Epsilon] and [Coupled].
+// It takes [Layers], [Dropout], [ForgetBias], [Normalized], [Epsilon], [Coupled] and [NoBias].
 func NewLSTM(params *graph.Params, in, hidden int, options ...Option) *RNN {
 	return newLSTM(params, in, hidden, newLSTMConfig(options))
 }
 
 func newLSTMConfig(options []Option) *config {
-	c := newConfig(options, "Layers", "Dropout", "ForgetBias", "Normalized", "Epsilon", "Coupled")
+	c := newConfig(options, "Layers", "Dropout", "ForgetBias", "Normalized", "Epsilon", "Coupled", "NoBias")
 	c.Require(c.normalized || !slices.Contains(c.Given, "Epsilon"), "Epsilon needs Normalized")
 	c.Require(!c.coupled || !c.normalized && c.forgetBias == 0, "Coupled cannot be combined with ForgetBias or Normalized")
+	c.checkForgetBias()
 	return c
+}
+
+func (c *config) checkForgetBias() {
+	c.Require(!c.noBias || c.forgetBias == 0, "NoBias cannot be combined with ForgetBias")
 }
 
 func newLSTM(params *graph.Params, in, hidden int, c *config) *RNN {
 	return newRNN(params, in, hidden, c, func(params *graph.Params, in int) recurrence {
 		if c.coupled {
 			return &coupledLSTM{
-				newGates(params, in, hidden, 3),
+				c.newGates(params, in, hidden, 3),
 				addMatrix(params, "wci", hidden, hidden), addMatrix(params, "wco", hidden, hidden),
 			}
 		}
-		plain := lstm{newGates(params, in, hidden, lstmBlocks), c.forgetBias}
+		plain := lstm{c.newGates(params, in, hidden, lstmBlocks), c.forgetBias}
 		c.noteForgetBias(params, plain.b, hidden)
 		if !c.normalized {
 			return &plain
 		}
-		norm := func(name string, n int) *LayerNorm { return NewLayerNorm(params.Sub(name), n, Epsilon(c.epsilon)) }
+		norm := func(name string, n int) *LayerNorm { return newNorm(params.Sub(name), n, c, false) }
 		return &normalizedLSTM{plain, norm("norm_x", lstmBlocks*hidden), norm("norm_h", lstmBlocks*hidden), norm("norm_c", hidden)}
 	})
 }
@@ -57,6 +62,9 @@ const (
 // noteForgetBias leaves the forget bias on the parameter b, for package checkpoint: the
 // same values make another function under another bias.
 func (c *config) noteForgetBias(params *graph.Params, b *graph.Param, hidden int) {
+	if b == nil {
+		return
+	}
 	collection := door.Collection(params)
 	defer collection.Store.Lock()()
 	for _, p := range slices.Backward(collection.Params) {
@@ -103,7 +111,7 @@ type normalizedLSTM struct {
 }
 
 func (l *normalizedLSTM) step(g *graph.Graph, x, h graph.Expr, prev layerState) layerState {
-	a := g.Param(l.b).Add(l.normX.Apply(g.Param(l.wx).MatMul(x)))
+	a := plus(optional(g, l.b), l.normX.Apply(g.Param(l.wx).MatMul(x)))
 	if present(h) {
 		a = a.Add(l.normH.Apply(g.Param(l.wh).MatMul(h)))
 	}

@@ -20,8 +20,9 @@ type config struct {
 	inputDropout, stateDropout      float32
 	forgetBias, epsilon             float32
 	normalized, coupled, resetAfter bool
-	causal                          bool
-	memorySize                      int
+	causal, noBias                  bool
+	memorySize, keyHeads, window    int
+	rotaryBase, attentionDropout    float32
 
 	args.Checks
 }
@@ -75,7 +76,7 @@ func ForgetBias(bias float32) Option {
 // would multiply it by 1/ε.
 func Normalized() Option { return option("Normalized", func(c *config) { c.normalized = true }) }
 
-// Epsilon sets what a [LayerNorm] adds to the variance, also in an LSTM that is
+// Epsilon sets what a [LayerNorm] adds to the variance or the mean square, also in an LSTM that is
 // [Normalized]. It must be above 0. The default is 10⁻⁵, as in PyTorch.
 func Epsilon(epsilon float32) Option {
 	return option("Epsilon", func(c *config) {
@@ -116,6 +117,52 @@ func MemorySize(n int) Option {
 		c.memorySize = n
 		c.size("the size of the memory", n)
 	})
+}
+
+// KeyHeads gives [Attention] fewer heads of keys and values than of queries (Ainslie et al.,
+// 2023). It must divide their number.
+func KeyHeads(n int) Option {
+	return option("KeyHeads", func(c *config) {
+		c.keyHeads = n
+		c.size("the number of key heads", n)
+	})
+}
+
+// Window lets each position of [Attention] see only those that are less than n from it.
+func Window(n int) Option {
+	return option("Window", func(c *config) {
+		c.window = n
+		c.size("the window", n)
+	})
+}
+
+// Rotary gives the queries and keys of [Attention] rotary positions, as graph.Expr.Rotary does.
+// A usual base is 10,000.
+func Rotary(base float32) Option {
+	return option("Rotary", func(c *config) {
+		c.rotaryBase = base
+		c.Require(base >= 1 && base <= math.MaxFloat32, "the base is %g, and must be finite and at least 1", base)
+	})
+}
+
+// AttentionDropout sets the probability of dropout for the weights of [Attention].
+func AttentionDropout(p float32) Option {
+	return option("AttentionDropout", func(c *config) {
+		c.attentionDropout = p
+		c.Require(p >= 0 && p <= 1, "the probability of dropout is %g, and must be from 0 to 1", p)
+	})
+}
+
+// NoBias leaves out a layer's biases, also those of the norms in an LSTM that is [Normalized].
+// It cannot be combined with [ForgetBias].
+func NoBias() Option { return option("NoBias", func(c *config) { c.noBias = true }) }
+
+// addBias returns nil under NoBias.
+func (c *config) addBias(params *graph.Params, name string, n int) *graph.Param {
+	if c.noBias {
+		return nil
+	}
+	return addBias(params, name, n)
 }
 
 // newConfig applies the options of a layer that takes those with some names.

@@ -59,6 +59,8 @@ func TestBadRecurrentConstructors(t *testing.T) {
 		"epsilon is 0":                                func() { step(nn.NewLSTM(p, 2, 2, nn.Normalized(), nn.Epsilon(0))) },
 		"Epsilon needs Normalized":                    func() { step(nn.NewLSTM(p, 2, 2, nn.Epsilon(1))) },
 		"Coupled cannot be combined":                  func() { step(nn.NewLSTM(p, 2, 2, nn.Coupled(), nn.Normalized())) },
+		"NoBias cannot be combined":                   func() { step(nn.NewLSTM(p, 2, 2, nn.NoBias(), nn.ForgetBias(1))) },
+		"cannot be combined with ForgetBias":          func() { node(nn.NewChildSumTreeLSTM(p, 2, 2, nn.NoBias(), nn.ForgetBias(1))) },
 		"the option ForgetBias does not apply":        func() { step(nn.NewGRU(p, 2, 2, nn.ForgetBias(1))) },
 		"the option ResetAfter does not apply":        func() { node(nn.NewUnidirectionalTreeLSTM(p, 2, nn.ResetAfter())) },
 		"the option Dropout does not apply":           func() { node(nn.NewChildSumTreeLSTM(p, 2, 2, nn.Dropout(0.5, 0))) },

@@ -140,10 +140,11 @@ func masked(x, mask graph.Expr) graph.Expr {
 }
 
 // NewSimpleRNN returns Elman's network, h′ = tanh(b + Wx·x + Wh·h), with the
-// parameters "wx", "wh" and "b". It takes [Layers] and [Dropout].
+// parameters "wx", "wh" and "b". It takes [Layers], [Dropout] and [NoBias].
 func NewSimpleRNN(params *graph.Params, in, hidden int, options ...Option) *RNN {
-	return newRNN(params, in, hidden, newConfig(options, "Layers", "Dropout"), func(params *graph.Params, in int) recurrence {
-		return &elman{newGates(params, in, hidden, 1)}
+	c := newConfig(options, "Layers", "Dropout", "NoBias")
+	return newRNN(params, in, hidden, c, func(params *graph.Params, in int) recurrence {
+		return &elman{c.newGates(params, in, hidden, 1)}
 	})
 }
 

@@ -15,9 +15,9 @@ import (
 //	c′ = σ(i)⊙tanh(u) + Σ σ(f + Wf·hₖ)⊙cₖ
 //	h′ = σ(o)⊙tanh(c′)
 //
-// It takes [Layers] and [ForgetBias].
+// It takes [Layers], [ForgetBias] and [NoBias].
 func NewChildSumTreeLSTM(params *graph.Params, in, hidden int, options ...Option) *TreeLSTM {
-	return newGatedTree(params, in, hidden, newConfig(options, "Layers", "ForgetBias"), func(params *graph.Params, l *treeLayer) {
+	return newGatedTree(params, in, hidden, newConfig(options, "Layers", "ForgetBias", "NoBias"), func(params *graph.Params, l *treeLayer) {
 		l.wh, l.wf = addMatrix(params, "wh", 3*hidden, hidden), addMatrix(params, "wf", hidden, hidden)
 	})
 }
@@ -36,9 +36,9 @@ func NewChildSumTreeLSTM(params *graph.Params, in, hidden int, options ...Option
 //	c′ = σ(i)⊙tanh(u) + Σ σ(fₖ)⊙cₖ
 //	h′ = σ(o)⊙tanh(c′)
 //
-// It takes [Layers] and [ForgetBias].
+// It takes [Layers], [ForgetBias] and [NoBias].
 func NewNaryTreeLSTM(params *graph.Params, in, hidden, n int, options ...Option) *TreeLSTM {
-	c := newConfig(options, "Layers", "ForgetBias")
+	c := newConfig(options, "Layers", "ForgetBias", "NoBias")
 	c.within("the number of positions", n, 1, maxCopies)
 	return newGatedTree(params, in, hidden, c, func(params *graph.Params, l *treeLayer) {
 		for k := range n {
@@ -52,13 +52,14 @@ func NewNaryTreeLSTM(params *graph.Params, in, hidden, n int, options ...Option)
 
 func newGatedTree(params *graph.Params, in, hidden int, c *config, finish func(*graph.Params, *treeLayer)) *TreeLSTM {
 	c.sizes(in, hidden)
+	c.checkForgetBias()
 	t := &TreeLSTM{in: in, hidden: hidden, err: c.check(params)}
 	if t.err != nil {
 		return t
 	}
 	c.eachLayer(params, in, hidden, func(params *graph.Params, in int) {
 		l := treeLayer{
-			wx: addMatrix(params, "wx", lstmBlocks*hidden, in), b: addBias(params, "b", lstmBlocks*hidden),
+			wx: addMatrix(params, "wx", lstmBlocks*hidden, in), b: c.addBias(params, "b", lstmBlocks*hidden),
 			hidden: hidden, forgetBias: c.forgetBias,
 		}
 		c.noteForgetBias(params, l.b, hidden)
@@ -85,7 +86,10 @@ type treeGates struct{ i, f, o, u graph.Expr }
 func (l *treeLayer) block(x graph.Expr, i int) graph.Expr { return block(x, i, l.hidden) }
 
 func (l *treeLayer) node(g *graph.Graph, x graph.Expr, children []layerState) layerState {
-	own := plusProduct(g, g.Param(l.b), l.wx, x)
+	own := plusProduct(g, optional(g, l.b), l.wx, x)
+	if !present(own) {
+		own = g.Constant(graph.Dims(lstmBlocks*l.hidden), 0)
+	}
 	a := treeGates{i: l.block(own, inputBlock), o: l.block(own, outputBlock), u: l.block(own, candidateBlock)}
 	var kept graph.Expr
 	if len(children) > 0 {
@@ -133,12 +137,4 @@ func (l *treeLayer) placeChildren(g *graph.Graph, a *treeGates, children []layer
 		kept = plus(kept, f.Mul(child.c))
 	}
 	return kept
-}
-
-// plus returns sum + x, where an absent sum counts as zeros.
-func plus(sum, x graph.Expr) graph.Expr {
-	if !present(sum) {
-		return x
-	}
-	return sum.Add(x)
 }

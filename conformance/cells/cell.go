@@ -48,16 +48,20 @@ const numIndices = 3
 // constants includes those that invite a shortcut.
 var constants = []float32{0, 1, -1, 0.25, -0.75, 0.5}
 
-// newCell draws from some ops. It has a featured one in the middle.
-func newCell(r *rand.Rand, ops []*op, featured *op) *cell {
-	c := new(cell)
-	for length := 3 + r.IntN(8); len(c.instructions) < length || c.kindOf(c.last()) != vector; {
+// newCell draws from some ops. It has one or two featured ones, evenly spaced.
+func newCell(r *rand.Rand, ops []*op, featured ...*op) *cell {
+	c, length := new(cell), 3+r.IntN(8)
+	places := map[int]*op{}
+	for i, o := range featured {
+		places[(i+1)*length/(len(featured)+1)] = o
+	}
+	for len(c.instructions) < length || c.kindOf(c.last()) != vector {
 		in := instruction{a: c.last(), weight: r.IntN(2), index: r.IntN(numIndices), constant: pick(r, constants)}
 		if len(c.instructions) == 0 || len(c.instructions) < length && oneIn(r, 4) {
 			in.a = r.IntN(c.last() + 1)
 		}
-		if len(c.instructions) == length/2 {
-			in.op, in.a = featured, c.operand(r, featured.a, -1)
+		if in.op = places[len(c.instructions)]; in.op != nil {
+			in.a = c.operand(r, in.op.a, -1)
 		} else {
 			in.op = pickOp(r, ops, c.kindOf(in.a))
 		}

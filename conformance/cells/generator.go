@@ -29,7 +29,8 @@ func newScript(seed uint64) *script {
 	if seed%3 == 0 {
 		s.cell = newCell(r, fusibleOps, pick(r, gateOps))
 	} else { // these take turns, so that few seeds reach them all
-		s.cell = newCell(r, allOps, otherOps[(seed-seed/3)%uint64(len(otherOps))])
+		turn, n := seed-seed/3, uint64(len(otherOps))
+		s.cell = newCell(r, allOps, otherOps[turn%n], otherOps[(turn+n/2)%n])
 	}
 	if oneIn(r, 8) {
 		s.strategy = pick(r, []batcher.Strategy{batcher.Depth, batcher.Agenda})

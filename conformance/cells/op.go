@@ -59,6 +59,7 @@ var otherOps = listOps(
 	family{2, forKinds(columnOps, vector, matrix)},
 	family{3, vectorOps},
 	family{8, matrixOps},
+	family{6, viewOps},
 	family{6, layerOps},
 	family{12, attentionOps},
 )

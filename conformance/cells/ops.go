@@ -39,10 +39,17 @@ var unaryOps = []*op{
 	withConstant("Shift", oneMore, expr.Shift),
 	withConstant("ScaleGradient", larger, expr.ScaleGradient),
 	withConstant("Dropout", sum, func(a expr, k float32) expr { return a.Dropout(max(k, -k) / 2) }),
+	newOp("OwnScale", vector, absent, vector, 0, larger, func(s *site, a, _ expr) expr { return a.Scale(s.number()) }),
+	newOp("OwnShift", vector, absent, vector, aConstant, oneMore, func(s *site, a, _ expr) expr {
+		return a.Scale(s.constant).Shift(s.number())
+	}),
 	withConstant("AddConstant", oneMore, func(a expr, k float32) expr { return a.Add(a.Graph().Constant(a.Shape(), k)) }),
 }
 
 var binaryOps = []*op{
+	newOp("Where", vector, vector, vector, anIndex, larger, func(s *site, a, b expr) expr { // only data decide, so it has no kink
+		return graph.Where(s.input(graph.Dims(a.Shape().Dim(0))).Greater(s.g.Constant(graph.Dims(1), float32(s.index-1)/2)), a, b)
+	}),
 	binary("Add", sum, expr.Add),
 	binary("Sub", sum, expr.Sub),
 	binary("Mul", product, expr.Mul),
@@ -71,6 +78,11 @@ var productOps = []*op{
 	leftProduct("SharedMatrixProduct", 0, func(s *site) expr { return s.shared }),
 	leftProduct("RecomputedMatrixProduct", aWeight|aConstant, func(s *site) expr { return s.square().Scale(s.constant) }),
 	leftProduct("TableMatrixProduct", anIndex, func(s *site) expr { return s.g.Lookup(s.model.matrices, s.index) }),
+	leftProduct("MaskedMatrixProduct", aWeight, func(s *site) expr { return s.square().Mul(s.param(s.model.squares[0]).Sigmoid()) }),
+	leftProduct("OwnMatrixProduct", aWeight, func(s *site) expr { return s.square().Scale(s.number()) }),
+	leftProduct("DroppedMatrixProduct", aWeight, func(s *site) expr { return s.square().Dropout(0.25) }),
+	leftProduct("SlicedMatrixProduct", aWeight|anOffset, func(s *site) expr { return s.third(s.param(s.model.gates[s.weight]), s.index) }),
+	leftProduct("TransposedTableProduct", anIndex, func(s *site) expr { return s.g.Lookup(s.model.matrices, s.index).Transpose() }),
 	newOp("RightProduct", vector, absent, vector, aWeight, larger, func(s *site, a, _ expr) expr {
 		return a.Transpose().MatMul(s.square()).Transpose().Reshape(a.Shape())
 	}),
@@ -80,6 +92,17 @@ var columnOps = []*op{
 	unary("Softmax", one, func(a expr) expr { return a.Softmax(0) }),
 	newOp("LayerNorm", vector, absent, vector, aWeight, oneMore, func(s *site, a, _ expr) expr {
 		return s.spread(a).LayerNorm(s.bias(), s.param(s.model.biases[0]), 0)
+	}),
+	newOp("RMSNorm", vector, absent, vector, aWeight|aConstant, oneMore, func(s *site, a, _ expr) expr {
+		return a.Normalize(graph.Normalization{RMS: true, Epsilon: 1.5 + s.constant, Gain: s.bias()}, 0)
+	}),
+	newOp("Rotary", vector, absent, vector, anOffset, sum, func(s *site, a, _ expr) expr { return a.Rotary(1, s.index, 100) }),
+	newOp("ScatterAdd", vector, absent, vector, anIndex, sum, func(s *site, a, _ expr) expr {
+		rows := make([]int, s.model.n)
+		for i := range rows {
+			rows[i] = (i + s.index) % len(rows) &^ 1
+		}
+		return a.ScatterAdd(0, len(rows), rows...)
 	}),
 	newOp("Rotate", vector, absent, vector, anIndex, larger, func(s *site, a, _ expr) expr { return rotated(a, s.index) }),
 	layer("nn.Linear", vector, absent, oneMore, func(p *graph.Params, n int) function {
@@ -106,6 +129,10 @@ var sliceOps = []*op{
 	newOp("Third", wide, absent, vector, anOffset, larger, func(s *site, a, _ expr) expr { return s.third(a, s.index) }),
 	newOp("Window", wide, absent, vector, anOffset, larger, func(s *site, a, _ expr) expr {
 		return a.Slice(0, s.index, s.index+s.model.n)
+	}),
+	newOp("EveryThird", wide, absent, vector, anOffset, larger, func(s *site, a, _ expr) expr { return a.SliceStep(0, s.index, 3*s.model.n, 3) }),
+	newOp("RowOfThree", wide, absent, vector, anOffset, larger, func(s *site, a, _ expr) expr {
+		return a.Reshape(graph.Dims(3, s.model.n)).Pick(0, s.index)
 	}),
 	newOp("GatedThird", wide, absent, vector, anOffset, one, func(s *site, a, _ expr) expr {
 		return s.third(a, 0).Sigmoid().Mul(s.third(a, s.index).Tanh())
@@ -135,6 +162,32 @@ var matrixOps = []*op{
 	newOp("MulRow", matrix, matrix, matrix, anOffset, product, func(s *site, a, b expr) expr { return a.Mul(b.Slice(0, s.index, s.index+1)) }),
 	newOp("AttendColumns", matrix, matrix, matrix, 0, larger, func(s *site, a, b expr) expr { return s.attend(a, b) }),
 	newOp("Attend", matrix, vector, vector, 0, larger, func(s *site, a, b expr) expr { return s.attend(a, b) }),
+}
+
+// viewOps read matrices with strides.
+var viewOps = []*op{
+	newOp("SwapHalves", matrix, matrix, matrix, 0, product, func(s *site, a, b expr) expr {
+		half := s.model.n / 2
+		return graph.Concat(0, a.Slice(0, half, 2*half).Mul(b.Slice(0, 0, half)), a.Slice(0, 0, half).Tanh())
+	}),
+	newOp("MulTransposes", matrix, matrix, matrix, 0, product, func(_ *site, a, b expr) expr {
+		return a.Transpose().Mul(b.Tanh().Transpose()).Transpose()
+	}),
+	newOp("Interleave", matrix, matrix, matrix, 0, sum, func(s *site, a, b expr) expr {
+		heads := a.Reshape(graph.Dims(s.model.n/2, 2, a.Shape().Dim(1)))
+		return heads.Transpose(1, 0, 2).Reshape(a.Shape()).Add(b)
+	}),
+	newOp("OuterSum", matrix, vector, matrix, anOffset, sum, func(s *site, a, b expr) expr { return a.Slice(0, s.index, s.index+1).Add(b) }),
+	newOp("NormOfRows", matrix, absent, matrix, aWeight, oneMore, func(s *site, a, _ expr) expr {
+		return a.Normalize(graph.Normalization{Epsilon: 1, Bias: s.bias()}, 1)
+	}),
+	newOp("AddLookupColumns", matrix, absent, matrix, anIndex, oneMore, func(s *site, a, _ expr) expr {
+		rows := make([]int, a.Shape().Dim(1))
+		for i := range rows {
+			rows[i] = (s.index + i*i) % numWords
+		}
+		return a.Add(s.g.LookupColumns(s.model.words, rows...))
+	}),
 }
 
 var columnPicks = []*op{
@@ -167,7 +220,21 @@ var layerOps = []*op{
 	}),
 }
 
-var attentionOps = []*op{attention("nn.Attention"), attention("nn.Attention/causal", nn.Causal())}
+var attentionOps = []*op{
+	attention("nn.Attention", 2),
+	attention("nn.Attention/causal", 2, nn.Causal()),
+	attention("nn.Attention/rotary", 1, nn.Rotary(100), nn.NoBias()),
+	newOp("AttendWindow", matrix, absent, matrix, anOffset|aConstant, sum, func(s *site, a, _ expr) expr {
+		return graph.Attend(a.Tanh(), a, a, graph.Attention{Heads: 2, Window: s.index, Scale: s.constant / 4})
+	}),
+	newOp("AttendSlices", matrix, absent, matrix, aConstant, sum, func(s *site, a, _ expr) expr {
+		half, dropout := s.model.n/2, max(s.constant, -s.constant)/2
+		return graph.Attend(a.Tanh(), a.Slice(0, 0, half), a.Slice(0, half, 2*half), graph.Attention{Heads: 2, KeyHeads: 1, Dropout: dropout})
+	}),
+	newOp("AttendBiased", matrix, vector, vector, anOffset, larger, func(s *site, a, b expr) expr {
+		return graph.Attend(b.Tanh(), a, a, graph.Attention{Heads: 2, Bias: a.Pick(0, s.index)})
+	}),
+}
 
 func layer(name string, a, b kind, size func(a, b float32) float32, build func(p *graph.Params, n int) function) *op {
 	return &op{name: name, a: a, b: b, result: a, takes: aWeight, size: size, build: build}
@@ -186,9 +253,9 @@ func recurrent(name string, build func(p *graph.Params, in, hidden int, options 
 	})
 }
 
-func attention(name string, options ...nn.Option) *op {
+func attention(name string, heads int, options ...nn.Option) *op {
 	return layer(name, matrix, absent, oneMore, func(p *graph.Params, n int) function {
-		l := nn.NewAttention(p, n, 2, options...)
+		l := nn.NewAttention(p, n, heads, options...)
 		return func(_ *site, a, _ expr) expr { return l.Apply(a, a) }
 	})
 }

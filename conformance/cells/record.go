@@ -56,6 +56,14 @@ func (r *runner) param(p *graph.Param) graph.Expr {
 func (s *site) square() graph.Expr { return s.param(s.model.squares[s.weight]) }
 func (s *site) bias() graph.Expr   { return s.param(s.model.biases[s.weight]) }
 
+// number differs from one instance to the next, unless it is one that invites a shortcut.
+func (s *site) number() float32 {
+	if oneIn(s.random, 4) {
+		return pick(s.random, constants)
+	}
+	return 2*s.random.Float32() - 1
+}
+
 func (s *site) input(shape graph.Shape) graph.Expr {
 	data := make([]float32, shape.Size())
 	for i := range data {

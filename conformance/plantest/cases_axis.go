@@ -51,6 +51,9 @@ func axisShapes(s *scene, kind plan.Kind) {
 // their digits unless the largest is subtracted first.
 func axisSpecialValues(s *scene) {
 	for f := plan.NoFunc + 1; f < plan.NumFuncs; f++ {
+		if f.Kind() != plan.Reduce && f.Kind() != plan.Normalize {
+			continue
+		}
 		for _, n := range []int{1, 2, 5, 17, 70, 300} {
 			sometimes := func(v float32) func() float32 {
 				return func() float32 {

@@ -42,8 +42,14 @@ func (s *scene) anyStep() {
 	case plan.TopK:
 		lengths := s.ragged(n, rows)
 		s.topK(s.ragged(2, rows), lengths, s.upTo(lengths), s.ragged(2, rows))
+	case plan.Standardize, plan.StandardizeGrad:
+		s.standardize(s.anyNorm(kind), s.ragged(n, rows), s.ragged(4, rows))
+	case plan.Rotate:
+		s.rotate(s.ragged(n, rows), s.ragged(3, rows), s.ragged(3, rows), s.ragged(50, rows))
 	case plan.Invert:
 		s.invert(s.ragged(7, rows), unchanged)
+	case plan.Attend, plan.AttendGrad:
+		s.attend(attentionCase{bias: s.flip(), rows: s.raggedAttention(20, 1+rows/4)})
 	default:
 		s.t.Fatalf("no case for %v", kind)
 	}

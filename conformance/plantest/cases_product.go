@@ -1,6 +1,7 @@
 package plantest
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/shoal-ml/shoal/internal/plan"
@@ -121,8 +122,20 @@ func outers(s *scene) {
 
 func (s *scene) matMul(m, n, k extents, transA, transB bool) {
 	step := plan.Step{Kind: plan.MatMul, Rows: len(m), TransA: transA, TransB: transB}
-	in := seqs(s.input(m.times(k)), s.input(k.times(n)))
-	s.add(step, in, seqs(s.output(m.times(n))), list(s, m), list(s, n), list(s, k))
+	factor := func(rows, cols extents, transposed bool) (in, pitch plan.Seq) {
+		if transposed {
+			rows, cols = cols, rows
+		}
+		pitches, reaches, gap := slices.Clone(rows), slices.Clone(rows), pick(s, 0, 0, 1, 4)
+		for r := range rows {
+			pitches[r] += gap
+			reaches[r] += pitches[r] * (cols[r] - 1)
+		}
+		return s.input(reaches), list(s, pitches)
+	}
+	a, aPitch := factor(m, k, transA)
+	b, bPitch := factor(k, n, transB)
+	s.add(step, seqs(a, b), seqs(s.output(m.times(n))), list(s, m), list(s, n), list(s, k), aPitch, bPitch)
 }
 
 func matMuls(s *scene) {

@@ -74,9 +74,9 @@ func (b *naive) runRow() {
 		for i := range b.dim(0) {
 			var total float32
 			for j := b.dim(1); j < b.p.Int(b.p.Dim(s)[1], b.row+1); j++ {
-				total += b.mem[b.p.Addr(b.p.In(s)[0], j).Plus(i)/4]
+				total += b.mem[b.p.Addr(b.p.In(s)[0], j).Plus(b.p.SourceLayout(s, j).Offset(i))/4]
 			}
-			b.out(0)[i] = total
+			b.out(0)[b.p.OutputLayout(s, b.row).Offset(i)] = total
 		}
 	case plan.Product:
 		m, k := s.Weight.Rows, s.Weight.Cols
@@ -87,7 +87,8 @@ func (b *naive) runRow() {
 	case plan.Outer:
 		b.gemm(b.in(0), b.in(1), b.dim(0), b.dim(1), 1, s.Accumulate || b.row > 0)
 	case plan.MatMul:
-		b.gemm(b.in(0), b.in(1), b.dim(0), b.dim(1), b.dim(2), false)
+		m, n, k := b.dim(0), b.dim(1), b.dim(2)
+		b.gemm(b.packed(0, m, k, s.TransA), b.packed(1, k, n, s.TransB), m, n, k, false)
 	case plan.Strided:
 		b.strided(3, b.in(0), b.out(0)[:0])
 	case plan.Random:
@@ -100,8 +101,16 @@ func (b *naive) runRow() {
 		for line := range b.dim(0) * b.dim(3) {
 			b.topK(line%b.dim(0), line/b.dim(0))
 		}
+	case plan.Standardize, plan.StandardizeGrad:
+		for column := range b.dim(1) {
+			b.standardize(column * b.dim(0))
+		}
+	case plan.Rotate:
+		b.rotate(func(angle float64) float64 { return angle })
 	case plan.Invert:
 		b.invert()
+	case plan.Attend, plan.AttendGrad:
+		b.attention()
 	default:
 		for outer := range b.dim(2) {
 			for inner := range b.dim(0) {
@@ -115,10 +124,13 @@ func (b *naive) mapRow() {
 	var r [elem.MaxRegisters]float32
 	for i := range b.dim(0) {
 		for _, l := range b.step.Program.Loads {
-			if l.Scalar {
+			switch {
+			case l.Number:
+				r[l.Reg] = math.Float32frombits(uint32(b.p.Word(b.p.In(b.step)[l.Operand], b.row)))
+			case l.Scalar:
 				r[l.Reg] = b.in(l.Operand)[l.Offset]
-			} else {
-				r[l.Reg] = b.in(l.Operand)[l.Offset+i]
+			default:
+				r[l.Reg] = b.in(l.Operand)[l.Offset+b.p.InputLayout(b.step, l.Operand, b.row).Offset(i)]
 			}
 		}
 		for _, c := range b.step.Program.Code {
@@ -128,6 +140,17 @@ func (b *naive) mapRow() {
 			b.out(s.Operand)[s.Offset+i] = r[s.Reg]
 		}
 	}
+}
+
+// packed returns a factor of a MatMul with no gaps between its columns.
+func (b *naive) packed(i, rows, cols int, transposed bool) (dense []float32) {
+	if transposed {
+		rows, cols = cols, rows
+	}
+	for j := range cols {
+		dense = append(dense, b.in(i)[j*b.dim(3+i):][:rows]...)
+	}
+	return dense
 }
 
 func (b *naive) gemm(x, y []float32, m, n, k int, add bool) {

@@ -23,6 +23,12 @@ var definitions = [plan.NumKinds]func(*oracle, *plan.Step){
 	plan.Scatter:   (*oracle).scatter,
 	plan.TopK:      (*oracle).topK,
 	plan.Invert:    (*oracle).invert,
+
+	plan.Standardize:     (*oracle).standardize,
+	plan.StandardizeGrad: (*oracle).standardizeGrad,
+	plan.Rotate:          (*oracle).rotate,
+	plan.Attend:          (*oracle).attend,
+	plan.AttendGrad:      (*oracle).attendGrad,
 }
 
 func (o *oracle) replay(s *plan.Step) {
@@ -47,16 +53,17 @@ func (o *oracle) gather(s *plan.Step) {
 	first, end := o.dim(s, 1), o.plan.Int(o.plan.Dim(s)[1], o.row+1)
 	sums := make([]sum, o.dim(s, 0))
 	for source := first; source < end; source++ {
-		for i, v := range o.from(o.plan.Addr(o.plan.In(s)[0], source))[:len(sums)] {
-			sums[i] = sums[i].plus(float64(v))
+		terms, layout := o.from(o.plan.Addr(o.plan.In(s)[0], source)), o.plan.SourceLayout(s, source)
+		for i := range sums {
+			sums[i] = sums[i].plus(float64(terms[layout.Offset(i)]))
 		}
 	}
-	out := o.out(s, 0)
+	out, layout := o.out(s, 0), o.plan.OutputLayout(s, o.row)
 	for i, total := range sums {
 		if end-first <= 1 {
-			o.store(out, i, exactly(total.value))
+			o.store(out, layout.Offset(i), exactly(total.value))
 		} else {
-			o.store(out, i, total.estimate())
+			o.store(out, layout.Offset(i), total.estimate())
 		}
 	}
 }
@@ -73,6 +80,11 @@ func view(data []float32, rows, cols int, transposed bool) matrix {
 		return matrix{data, cols, 1}
 	}
 	return matrix{data, 1, rows}
+}
+
+// pitched is view for stored columns that lie a pitch apart.
+func pitched(data []float32, pitch int, transposed bool) matrix {
+	return view(data, pitch, pitch, transposed)
 }
 
 // multiply judges the m by n product of a and b, whose inner extent is k.
@@ -102,7 +114,7 @@ func (o *oracle) product(s *plan.Step) {
 
 func (o *oracle) matMul(s *plan.Step) {
 	m, n, k := o.dim(s, 0), o.dim(s, 1), o.dim(s, 2)
-	o.multiply(o.out(s, 0), view(o.in(s, 0), m, k, s.TransA), view(o.in(s, 1), k, n, s.TransB), m, n, k)
+	o.multiply(o.out(s, 0), pitched(o.in(s, 0), o.dim(s, 3), s.TransA), pitched(o.in(s, 1), o.dim(s, 4), s.TransB), m, n, k)
 }
 
 func (o *oracle) outer(s *plan.Step) {

@@ -11,11 +11,7 @@ func (o *oracle) mapRow(s *plan.Step) {
 	regs := make([]estimate, s.Program.Registers)
 	for i := range o.dim(s, 0) {
 		for _, l := range s.Program.Loads {
-			at := l.Offset + i
-			if l.Scalar {
-				at = l.Offset
-			}
-			regs[l.Reg] = exactly(float64(o.in(s, l.Operand)[at]))
+			regs[l.Reg] = exactly(float64(o.load(s, l, i)))
 		}
 		for _, in := range s.Program.Code {
 			regs[in.Dst] = apply(in, regs)
@@ -23,6 +19,17 @@ func (o *oracle) mapRow(s *plan.Step) {
 		for _, st := range s.Program.Stores {
 			o.store(o.out(s, st.Operand), st.Offset+i, regs[st.Reg])
 		}
+	}
+}
+
+func (o *oracle) load(s *plan.Step, l elem.Access, i int) float32 {
+	switch {
+	case l.Number:
+		return math.Float32frombits(uint32(o.plan.Word(o.plan.In(s)[l.Operand], o.row)))
+	case l.Scalar:
+		return o.in(s, l.Operand)[l.Offset]
+	default:
+		return o.in(s, l.Operand)[l.Offset+o.plan.InputLayout(s, l.Operand, o.row).Offset(i)]
 	}
 }
 

@@ -23,6 +23,7 @@ var cases = []struct {
 	{"MapCopies", mapCopies},
 	{"MapPrograms", mapPrograms},
 	{"Gather", gathers},
+	{"Layouts", layouts},
 	{"GatherLarge", largeGathers},
 	{"Product", products},
 	{"ProductLarge", largeProducts},
@@ -42,6 +43,14 @@ var cases = []struct {
 	{"Scatter", scatters},
 	{"TopK", topKs},
 	{"Invert", inverses},
+	{"Standardize", standardizations},
+	{"StandardizeSpecialValues", standardizeSpecialValues},
+	{"Rotate", rotations},
+	{"Attend", attentionShapes},
+	{"AttendWindows", attentionWindows},
+	{"AttendBiases", attentionBiases},
+	{"AttendSpecialValues", attentionSpecialValues},
+	{"AttendDropout", attentionDropouts},
 }
 
 // Run tests a backend, which it leaves open. Every case runs with its operands

@@ -50,6 +50,18 @@ func TestDefectsAreCaught(t *testing.T) {
 				*logDet = 0
 			}
 		}},
+		{"mean left in", "Standardize", standardizations, func(s *plan.Step) { s.Func = plan.NoFunc }, nil},
+		{"residue of equal values", "Standardize", standardizeSpecialValues, nil, (*naive).leaveResidue},
+		{"turned the wrong way", "Rotate", rotations, func(s *plan.Step) { s.TransA = false }, nil},
+		{"angle in float32", "Rotate", rotations, nil, func(b *naive) {
+			b.rotate(func(angle float64) float64 { return float64(float32(angle)) })
+		}},
+		{"imprecise attention", "Attend,", attentionShapes, nil, shiftOutput(plan.Attend, plan.OutResult)},
+		{"imprecise denominator", "AttendGrad", attentionWindows, nil, shiftOutput(plan.Attend, plan.OutLogSums)},
+		{"imprecise gradient of a query", "AttendGrad", attentionDropouts, nil, shiftOutput(plan.AttendGrad, plan.OutQueryGrad)},
+		{"imprecise gradient of a key", "AttendGrad", attentionDropouts, nil, shiftOutput(plan.AttendGrad, plan.OutKeyGrad)},
+		{"imprecise gradient of a value", "AttendGrad", attentionDropouts, nil, shiftOutput(plan.AttendGrad, plan.OutValueGrad)},
+		{"imprecise gradient of a score", "AttendGrad", attentionBiases, nil, shiftOutput(plan.AttendGrad, plan.OutScoreGrad)},
 		{"write past the end", "no step's output", transfers, nil, func(b *naive) { b.out(0)[b.dim(0)] = 0 }},
 		{"imprecise operation", "Map", mapOps, nil, func(b *naive) { b.out(0)[0] *= 1 + 2e-5 }},
 		{"imprecise program", "Map", mapPrograms, nil, func(b *naive) { b.out(0)[0] *= 1 + 1e-4 }},

@@ -14,7 +14,7 @@ import (
 
 func attentionLayer(t *testing.T, open Opener) {
 	s := setting{dev: open(t), strategy: batcher.Auto}
-	runScenarios(t, s.dev, []scenario{{"formula", attentionFormula}})
+	runScenarios(t, s.dev, []scenario{{"formula", attentionFormula}, {"options", attentionOptions}, {"huge mask", hugeMask}})
 	network{"causal, then cross", func(p *graph.Params) func([]graph.Expr) graph.Expr {
 		self, cross := nn.NewAttention(p, networkSize, 2, nn.Causal()), nn.NewAttention(p, networkSize, 2)
 		return func(xs []graph.Expr) graph.Expr {
@@ -111,4 +111,15 @@ func widened(x []float32) []float64 {
 		y[i] = float64(v)
 	}
 	return y
+}
+
+// hugeMask hides all of a query's keys by a bias that swallows their scores, as padding does.
+// The weights are then equal, and must be so in the backward pass too.
+func hugeMask(t *testing.T, s setting) {
+	g, params := s.graph(), s.params()
+	x := params.Add("x", graph.Dims(1, 4), graph.FromValues([]float32{1, 2, 3, 6}))
+	y := graph.Attend(vector(g, 1), g.Input(graph.Dims(1, 4), []float32{1, 2, 3, 4}), g.Param(x), graph.Attention{Bias: vector(g, -1e9)})
+	must(t, g.Backward(y))
+	within(t, "the result", Tolerance, values(t, y), []float32{3})
+	within(t, "the gradient", Tolerance, gradient(t, x), []float32{0.25, 0.25, 0.25, 0.25})
 }

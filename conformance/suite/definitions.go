@@ -11,7 +11,8 @@ import (
 var definitions = func() map[string]definition {
 	all := map[string]definition{}
 	for _, some := range []map[string]definition{
-		elementwiseDefinitions, arrangingDefinitions, axisDefinitions, lossDefinitions, productDefinitions,
+		elementwiseDefinitions, comparisonDefinitions, arrangingDefinitions, axisDefinitions, attentionDefinitions,
+		lossDefinitions, productDefinitions,
 	} {
 		maps.Copy(all, some)
 	}

@@ -16,8 +16,15 @@ var arrangingDefinitions = map[string]definition{
 	"SliceStep":             picking(func(x, _ expr) expr { return x.SliceStep(0, 0, 4, 2) }, 0, 2),
 	"Select":                picking(func(x, _ expr) expr { return x.Select(0, 3, 1, 3) }, 3, 1, 3),
 	"Pick":                  picking(func(x, _ expr) expr { return x.Pick(0, 1) }, 1),
-	"Reshape":               picking(func(x, _ expr) expr { return square(x) }, 0, 1, 2, 3),
-	"Concat":                picking(func(x, y expr) expr { return graph.Concat(0, square(x), square(y)) }, 0, 1, 4, 5, 2, 3, 6, 7),
+	"PickEach":              picking(func(x, _ expr) expr { return square(x).PickEach(1, 1, 0) }, 2, 1),
+	"ScatterAdd": ofOne(func(x expr) expr { return x.ScatterAdd(0, 4, 3, 0, 3, 1) }, func(x duals) duals {
+		return duals{x[1], x[3], {}, x[0].add(x[2])}
+	}),
+	"SumSegments": ofOne(func(x expr) expr { return x.SumSegments(0, 1, 0, 3) }, func(x duals) duals {
+		return duals{x[0], {}, x[1:].sum()[0]}
+	}).allowing(sums),
+	"Reshape": picking(func(x, _ expr) expr { return square(x) }, 0, 1, 2, 3),
+	"Concat":  picking(func(x, y expr) expr { return graph.Concat(0, square(x), square(y)) }, 0, 1, 4, 5, 2, 3, 6, 7),
 	"Concat/batch": picking(func(x, y expr) expr {
 		return graph.Concat(graph.Batch, y, x).Slice(graph.Batch, 0, x.Shape().Batch())
 	}, 4, 5, 6, 7),
@@ -94,7 +101,23 @@ var axisDefinitions = map[string]definition{
 		}
 		return x.nans()
 	}).allowing(sums),
-	"Standardize": ofOne(func(x expr) expr { return x.Standardize(0x1p-100) }, func(x duals) duals { return standardize(x, 0x1p-100) }).allowing(sums),
+	"Normalize": ofOne(func(x expr) expr { return x.Normalize(graph.Normalization{Epsilon: 0x1p-100}) }, func(x duals) duals { return standardize(x, 0x1p-100) }).allowing(sums),
+	"Normalize/RMS": ofOne(func(x expr) expr { return x.Normalize(graph.Normalization{Epsilon: 0x1p-100, RMS: true}) },
+		func(x duals) duals { return overRMS(x, 0x1p-100) }),
+	"Normalize/gain and bias": ofOne(func(x expr) expr {
+		g := x.Graph()
+		return square(x).Normalize(graph.Normalization{Epsilon: 0.5, Gain: vector(g, 2, -1), Bias: vector(g, 3)}, 1)
+	}, func(x duals) duals {
+		rows := slices.Concat(standardize(x.at(0, 2), 0.5), standardize(x.at(1, 3), 0.5))
+		return transpose(rows).with(duals{fixed(2), fixed(-1)}, func(y, gain dual) dual { return y.mul(gain).shift(3) })
+	}).allowing(sums),
+	"Normalize/columns": ofOne(func(x expr) expr {
+		g := x.Graph()
+		return square(x).Normalize(graph.Normalization{RMS: true, Gain: vector(g, 2, -1), Bias: vector(g, 3, 4)}, 0)
+	}, func(x duals) duals {
+		y := slices.Concat(overRMS(x[:2], 1e-5), overRMS(x[2:], 1e-5))
+		return y.with(duals{fixed(2), fixed(-1)}, dual.mul).with(duals{fixed(3), fixed(4)}, dual.add)
+	}),
 	"LayerNorm": ofOne(func(x expr) expr { return x.LayerNorm(vector(x.Graph(), 2), vector(x.Graph(), 3)) }, func(x duals) duals {
 		return standardize(x, 1e-5).each(func(y dual) dual { return y.scale(2).shift(3) })
 	}).allowing(sums),
@@ -112,6 +135,15 @@ func variance(x duals) duals { return x.with(x.mean(), dual.sub).each(dual.squar
 
 func standardize(x duals, epsilon float64) duals {
 	return x.with(x.mean(), dual.sub).with(duals{variance(x)[0].shift(epsilon).sqrt()}, dual.div)
+}
+
+// overRMS is all NaN if an element is not finite.
+func overRMS(x duals, epsilon float64) duals {
+	rms := x.each(dual.square).mean()[0].shift(epsilon).sqrt()
+	if math.IsInf(rms.v, 0) {
+		return x.nans()
+	}
+	return x.with(duals{rms}, dual.div)
 }
 
 func belowMax(x duals) duals { return x.with(duals{fixed(x.max()[0].v)}, dual.sub) }

@@ -2,6 +2,7 @@ package suite
 
 import (
 	"math"
+	"slices"
 
 	"github.com/shoal-ml/shoal/graph"
 )
@@ -73,6 +74,53 @@ var elementwiseDefinitions = map[string]definition{
 	"StraightThrough": ofPairs(expr.StraightThrough, func(x, y dual) dual { return dual{x.v, y.d} }),
 	"Apply":           ofEach(func(x expr) expr { return negatedOp.Apply(x) }, dual.neg),
 	"Apply/product":   ofTwo(func(x, y expr) expr { return productOp.Apply(square(x), square(y), x) }, matMul).allowing(multiplies | overflows),
+}
+
+var comparisonDefinitions = map[string]definition{
+	"Greater":      ofComparison(expr.Greater, func(x, y float64) bool { return x > y }),
+	"Less":         ofComparison(expr.Less, func(x, y float64) bool { return x < y }),
+	"GreaterEqual": ofComparison(expr.GreaterEqual, func(x, y float64) bool { return x >= y }),
+	"LessEqual":    ofComparison(expr.LessEqual, func(x, y float64) bool { return x <= y }),
+	"Equal":        ofComparison(expr.Equal, func(x, y float64) bool { return x == y }),
+	"NotEqual":     ofComparison(expr.NotEqual, func(x, y float64) bool { return x != y }),
+	"Where": ofTwo(func(x, y expr) expr { return graph.Where(x, y, y.Select(0, 3, 2, 1, 0)) }, func(x, y duals) duals {
+		z := y.at(3, 2, 1, 0)
+		for i, condition := range x {
+			if math.IsNaN(condition.v) {
+				z[i] = fixed(condition.v)
+			} else if condition.v != 0 {
+				z[i] = y[i]
+			}
+		}
+		return z
+	}),
+	"Where/comparison": ofPairs(func(x, y expr) expr { return graph.Where(x.Greater(y), x, y) }, func(x, y dual) dual {
+		if x.v > y.v {
+			return x
+		}
+		return y
+	}),
+	"Clamp": ofOne(func(x expr) expr { return graph.Concat(0, x.Clamp(0, 1), x.Clamp(-inf, 0.5), x.Clamp(0.5, inf)) }, func(x duals) duals {
+		return slices.Concat(clamp(x, 0, 1), clamp(x, math.Inf(-1), 0.5), clamp(x, 0.5, math.Inf(1)))
+	}),
+}
+
+func ofComparison(apply func(x, y expr) expr, holds func(x, y float64) bool) definition {
+	return ofPairs(apply, func(x, y dual) dual {
+		if holds(x.v, y.v) {
+			return fixed(1)
+		}
+		return fixed(0)
+	}).allowing(constant)
+}
+
+func clamp(x duals, low, high float64) duals {
+	return x.each(func(e dual) dual {
+		if e.v < low || e.v > high {
+			return fixed(min(max(e.v, low), high))
+		}
+		return e
+	})
 }
 
 var negatedOp = graph.NewOp("negated",

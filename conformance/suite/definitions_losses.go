@@ -9,6 +9,15 @@ import (
 
 var lossDefinitions = map[string]definition{
 	"NegLogSoftmax": ofOne(func(x expr) expr { return x.NegLogSoftmax(0) }, func(x duals) duals { return logSoftmax(x)[:1].each(dual.neg) }),
+	"NegLogSoftmaxColumns": ofOne(func(x expr) expr { return square(x).NegLogSoftmaxColumns(0, 1, 0) }, func(x duals) duals {
+		return duals{logSoftmax(x[:2])[1].neg(), logSoftmax(x[2:])[0].neg()}
+	}),
+	"NegLogSoftmaxColumns/smoothing": ofOne(func(x expr) expr {
+		return graph.Concat(0, x.NegLogSoftmaxColumns(0.5, 1), x.NegLogSoftmaxColumns(1, 1))
+	}, func(x duals) duals {
+		logs, other, right := logSoftmax(x), fixed(-0.125), fixed(-0.625)
+		return slices.Concat(logs.dot(duals{other, right, other, other}), logs.mean().each(dual.neg))
+	}).allowing(sums),
 	"RestrictedLogSoftmax": ofOne(func(x expr) expr { return x.RestrictedLogSoftmax(1, 3).Select(0, 1, 3) }, func(x duals) duals {
 		return logSoftmax(x.at(1, 3))
 	}),

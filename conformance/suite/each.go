@@ -193,8 +193,8 @@ func failuresStayApart(t *testing.T, s setting) {
 
 func flushFails(t *testing.T, s setting) {
 	g, returned := s.graph(), 0
-	err := g.Each(t.Context(), 3, func(g *graph.Graph, _ int) error {
-		_, err := g.Constant(graph.Dims(1<<20), 1).Sum().Scalar()
+	err := g.Each(t.Context(), 3, func(g *graph.Graph, i int) error {
+		_, err := g.Constant(graph.Dims(1<<20), float32(i)).Sum().Scalar()
 		returned++
 		return err
 	})

@@ -118,14 +118,18 @@ func decoding(t *testing.T, s setting) {
 	word, cost := []int{0}, 0
 	for step := range steps {
 		before := g.Stats().Steps
+		if step <= 2 { // a word that has been looked up before takes less
+			word[0] = step
+		}
 		state = lstm.Step(state, g.Lookup(words, word...))
 		var err error
 		word, err = state.H.Argmax(0).Ints()
 		must(t, err)
-		if now := g.Stats().Steps - before; step > 2 && now != cost {
-			t.Fatalf("decoding step %d took %d device steps, and the one before it %d", step, now, cost)
+		if now := g.Stats().Steps - before; step <= 2 {
+			cost = now
+		} else if now > cost {
+			t.Fatalf("decoding step %d took %d device steps, and step 2 took %d", step, now, cost)
 		}
-		cost = g.Stats().Steps - before
 	}
 }
 

@@ -24,6 +24,13 @@ func (c *chooser) any(rank int) graph.Expr {
 	if rank < anyRank && c.spoils("rank") {
 		return c.leaf(graph.Dims(2, 2, 2, 2, 2))
 	}
+	return c.upTo(rank)
+}
+
+// matrix is any(2) for an op that would take a higher rank too.
+func (c *chooser) matrix() graph.Expr { return c.upTo(2) }
+
+func (c *chooser) upTo(rank int) graph.Expr {
 	fits := func(s graph.Shape) bool { return s.Rank() <= rank && s.Size() <= 200 }
 	if x, ok := c.reuse(fits); ok {
 		return x
@@ -61,11 +68,16 @@ func (c *chooser) broadcastable(x graph.Expr) graph.Expr {
 	if c.form.IntN(4) > 0 {
 		return c.fitting(x.Shape())
 	}
-	extents := append(dimsOf(x.Shape()), 1)
+	return c.fitting(c.narrowed(x.Shape()))
+}
+
+// narrowed returns a shape that can be broadcast to another.
+func (c *chooser) narrowed(s graph.Shape) graph.Shape {
+	extents := append(dimsOf(s), 1)
 	for i, n := range extents {
 		extents[i] = oneOf(c, n, 1)
 	}
-	return c.fitting(graph.Dims(extents[:1+c.form.IntN(len(extents))]...).Batched(oneOf(c, x.Shape().Batch(), 1)))
+	return graph.Dims(extents[:1+c.form.IntN(len(extents))]...).Batched(oneOf(c, s.Batch(), 1))
 }
 
 func (c *chooser) leaf(s graph.Shape) graph.Expr {

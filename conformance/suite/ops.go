@@ -27,7 +27,7 @@ const anyRank = 3
 
 // ops is the list that the tests of gradients, batching, errors and random graphs
 // are derived from.
-var ops = slices.Concat(leafOps, elementwiseOps, productOps, arrangingOps, axisOps, lossOps, windowOps)
+var ops = slices.Concat(leafOps, elementwiseOps, comparisonOps, productOps, arrangingOps, axisOps, attentionOps, lossOps, windowOps)
 
 func unary(name string, f func(graph.Expr) graph.Expr) op { return through(name, identity, f) }
 

@@ -34,6 +34,24 @@ var arrangingOps = []op{
 		axis := c.axisOrBatch(x)
 		return x.Pick(axis, c.indices(x.Shape().Dim(axis), x.Shape().Batch())...)
 	}},
+	{"PickEach", func(c *chooser) graph.Expr {
+		x := c.any(anyRank)
+		axis := c.axis(x)
+		return x.PickEach(axis, c.indexEach(x, axis)...)
+	}},
+	{"ScatterAdd", func(c *chooser) graph.Expr {
+		x := c.any(anyRank)
+		axis, n := c.axisOrBatch(x), oneOf(c, 1, 2, 3)
+		return x.ScatterAdd(axis, n, c.someIndices(n, c.count(x.Shape().Dim(axis)))...)
+	}},
+	{"SumSegments", func(c *chooser) graph.Expr {
+		x := c.any(anyRank)
+		axis, lengths := c.axisOrBatch(x), make([]int, oneOf(c, 1, 2, 3))
+		for range c.count(x.Shape().Dim(axis)) {
+			lengths[c.data.IntN(len(lengths))]++
+		}
+		return x.SumSegments(axis, lengths...)
+	}},
 	{"Reshape", func(c *chooser) graph.Expr {
 		x := c.any(anyRank)
 		reversed := dimsOf(x.Shape())
@@ -55,6 +73,21 @@ var arrangingOps = []op{
 		return graph.Concat(axis, xs...)
 	}},
 	paired("Concat/batch", func(x, y graph.Expr) graph.Expr { return graph.Concat(graph.Batch, x, y).Slice(graph.Batch, 0, 2) }),
+}
+
+// count returns the number of indices that an op requires.
+func (c *chooser) count(n int) int {
+	if c.spoils("shape") {
+		return 23 * n
+	}
+	return n
+}
+
+// indexEach returns an index for each line along an axis, which a minibatch may share.
+func (c *chooser) indexEach(x graph.Expr, axis int) []int {
+	s := x.Shape()
+	n := max(s.Dim(axis), 1)
+	return c.someIndices(n, c.count(s.Size()/n/oneOf(c, 1, max(s.Batch(), 1))))
 }
 
 // interval returns an axis and a range along it.
@@ -114,11 +147,41 @@ var axisOps = []op{
 	unary("SquaredNorm", func(x graph.Expr) graph.Expr { return small(x).SquaredNorm() }),
 	kinked("Norm", graph.Expr.Norm),
 	{"WeightNorm", func(c *chooser) graph.Expr { return positive(c.any(anyRank)).WeightNorm(c.fitting(graph.Dims(1))) }},
-	jumping("Standardize", func(c *chooser, x graph.Expr) graph.Expr { return x.Standardize(c.constant(), c.axes(x)...) }),
+	jumping("Normalize", func(c *chooser, x graph.Expr) graph.Expr {
+		return x.Normalize(graph.Normalization{Epsilon: c.constant()}, c.axes(x)...)
+	}),
+	jumping("Normalize/RMS", func(c *chooser, x graph.Expr) graph.Expr {
+		return x.Normalize(graph.Normalization{Epsilon: c.constant(), RMS: true, Gain: c.perhaps(x)}, c.axes(x)...)
+	}),
+	jumping("Normalize/gain and bias", func(c *chooser, x graph.Expr) graph.Expr {
+		return x.Normalize(graph.Normalization{Epsilon: c.constant(), Gain: c.perhaps(x), Bias: c.perhaps(x)}, c.axes(x)...)
+	}),
+	{"Normalize/columns", func(c *chooser) graph.Expr {
+		x := c.any(anyRank)
+		column := func() graph.Expr { return c.fitting(graph.Dims(x.Shape().Dim(0))) }
+		n := graph.Normalization{Epsilon: c.constant(), RMS: oneOf(c, false, true)}
+		switch c.form.IntN(3) {
+		case 0:
+			n.Gain = column()
+		case 1:
+			n.Bias = column()
+		default:
+			n.Gain, n.Bias = column(), column()
+		}
+		return x.Normalize(n, 0)
+	}},
 	{"LayerNorm", func(c *chooser) graph.Expr {
 		x := c.apart(graph.Dims(oneOf(c, 8, 12, 20), oneOf(c, 1, 2)).Batched(c.batch()))
 		return x.LayerNorm(c.broadcastable(x), c.broadcastable(x), oneOf(c, nil, []int{0})...)
 	}},
+}
+
+// perhaps returns an operand that can meet x element by element, or none.
+func (c *chooser) perhaps(x graph.Expr) graph.Expr {
+	if c.form.IntN(3) == 0 {
+		return graph.Expr{}
+	}
+	return c.broadcastable(x)
 }
 
 // countAlong returns an axis and a number of elements along it.

@@ -14,6 +14,9 @@ var leafOps = []op{
 	{"Lookup", func(c *chooser) graph.Expr {
 		return c.g.Lookup(c.param(c.shape().Batched(1), true), c.indices(tableRows, 1)...)
 	}},
+	{"LookupColumns", func(c *chooser) graph.Expr {
+		return c.g.LookupColumns(c.param(c.shape().Batched(1), true), c.someIndices(tableRows, oneOf(c, 1, 2, 3, 5))...)
+	}},
 	{"RandomUniform", func(c *chooser) graph.Expr { return c.g.RandomUniform(c.shape(), -1, c.constant()) }},
 	{"RandomNormal", func(c *chooser) graph.Expr { return c.g.RandomNormal(c.shape(), c.constant(), c.constant()) }},
 	{"RandomBernoulli", func(c *chooser) graph.Expr { return c.g.RandomBernoulli(c.shape(), c.constant(), c.constant()) }},
@@ -83,6 +86,40 @@ var elementwiseOps = []op{
 		x := c.shaped(graph.Dims(c.extent()))
 		return productOp.Apply(weightFor(c, x, c.extent()), x, c.shaped(graph.Dims(1)))
 	}},
+}
+
+var comparisonOps = []op{
+	comparison("Greater", graph.Expr.Greater),
+	comparison("Less", graph.Expr.Less),
+	comparison("GreaterEqual", graph.Expr.GreaterEqual),
+	comparison("LessEqual", graph.Expr.LessEqual),
+	comparison("Equal", graph.Expr.Equal),
+	comparison("NotEqual", graph.Expr.NotEqual),
+	{"Where", func(c *chooser) graph.Expr {
+		x := c.any(anyRank)
+		condition := c.apart(oneOf(c, x.Shape(), c.narrowed(x.Shape()))).Round()
+		if oneOf(c, false, true) {
+			return graph.Where(condition, c.broadcastable(x), x)
+		}
+		return graph.Where(condition, x, c.broadcastable(x))
+	}},
+	jumping("Where/comparison", func(c *chooser, x graph.Expr) graph.Expr {
+		return graph.Where(x.Greater(c.g.Constant(graph.Dims(1), c.constant())), x.Tanh(), c.broadcastable(x))
+	}),
+	jumping("Clamp", func(c *chooser, x graph.Expr) graph.Expr {
+		return x.Clamp(oneOf(c, -c.constant(), 0, -inf), oneOf(c, c.constant(), 0, inf))
+	}),
+}
+
+// comparison rounds its operands, so that many are equal.
+func comparison(name string, f func(x, y graph.Expr) graph.Expr) op {
+	return jumping(name, func(c *chooser, x graph.Expr) graph.Expr {
+		s := oneOf(c, x.Shape(), c.narrowed(x.Shape()))
+		if c.spoils("shape") {
+			s = graph.Dims(23, 5, 7)
+		}
+		return f(x.Round(), c.apart(s).Round())
+	})
 }
 
 // gatedOp is x·σ(gate).

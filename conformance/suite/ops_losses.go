@@ -11,6 +11,14 @@ var lossOps = []op{
 		x := c.any(1)
 		return x.NegLogSoftmax(c.indices(x.Shape().Dim(0), x.Shape().Batch())...)
 	}},
+	{"NegLogSoftmaxColumns", func(c *chooser) graph.Expr {
+		x := c.any(2)
+		return x.NegLogSoftmaxColumns(0, c.indexEach(x, 0)...)
+	}},
+	{"NegLogSoftmaxColumns/smoothing", func(c *chooser) graph.Expr {
+		x := c.any(2)
+		return x.NegLogSoftmaxColumns(oneOf(c, c.constant(), c.constant(), 1), c.indexEach(x, 0)...)
+	}},
 	{"RestrictedLogSoftmax", func(c *chooser) graph.Expr {
 		x := c.any(1)
 		classes := c.someIndices(x.Shape().Dim(0), 3)

@@ -4,15 +4,15 @@ import "github.com/shoal-ml/shoal/graph"
 
 var productOps = []op{
 	{"MatMul/parameter", func(c *chooser) graph.Expr {
-		x := c.any(2)
+		x := c.matrix()
 		return weightFor(c, x, c.extent()).MatMul(x)
 	}},
 	{"MatMul/parameter on the right", func(c *chooser) graph.Expr {
-		x := c.any(2)
+		x := c.matrix()
 		return x.MatMul(c.g.Param(c.param(graph.Dims(x.Shape().Dim(1), c.extent()), false)))
 	}},
 	{"MatMul/transposed parameter", func(c *chooser) graph.Expr {
-		x := c.any(2)
+		x := c.matrix()
 		return c.g.Param(c.param(graph.Dims(x.Shape().Dim(0), c.extent()), false)).Transpose().MatMul(x)
 	}},
 	{"MatMul/table", func(c *chooser) graph.Expr {
@@ -20,7 +20,7 @@ var productOps = []op{
 		return table.MatMul(c.fitting(graph.Dims(tableRows)))
 	}},
 	{"MatMul/computed", func(c *chooser) graph.Expr {
-		x := c.any(2).Tanh()
+		x := c.matrix().Tanh()
 		dims := []int{x.Shape().Dim(1), c.extent()}
 		batch := oneOf(c, 1, x.Shape().Batch())
 		if x.Shape().Batch() == 1 {
@@ -29,8 +29,30 @@ var productOps = []op{
 		y := c.fitting(graph.Dims(dims[:oneOf(c, 1, 2)]...).Batched(batch))
 		return x.MatMul(y).Add(x.MatMul(y.Tanh()))
 	}},
+	{"MatMul/stacks", func(c *chooser) graph.Expr {
+		m, k, n := oneOf(c, 1, 2, 3), c.extent(), oneOf(c, 1, 2, 4)
+		stack := graph.Dims(oneOf(c, 2, 3), oneOf(c, 1, 2)).Batched(c.batch())
+		of := func(rows, columns int) graph.Shape {
+			s := oneOf(c, stack, c.narrowed(stack))
+			return graph.Dims(append([]int{rows, columns}, dimsOf(s)...)...).Batched(s.Batch())
+		}
+		return c.shaped(of(m, k)).MatMul(c.fitting(of(k, n)))
+	}},
+	{"MatMul/parameter and stack", func(c *chooser) graph.Expr {
+		x := c.shaped(graph.Dims(c.extent(), oneOf(c, 1, 3), oneOf(c, 2, 3)).Batched(c.batch()))
+		if oneOf(c, false, true) {
+			return x.MatMul(c.g.Param(c.param(graph.Dims(x.Shape().Dim(1), 2), false)))
+		}
+		return weightFor(c, x, 2).MatMul(x)
+	}},
+	{"Bilinear", func(c *chooser) graph.Expr {
+		x, n := c.any(2), oneOf(c, 1, 2, 3)
+		s := x.Shape()
+		w := c.shaped(graph.Dims(s.Dim(0), n, oneOf(c, 1, 2, 4)).Batched(oneOf(c, 1, 1, s.Batch())))
+		return graph.Bilinear(x, w, c.fitting(graph.Dims(n, s.Dim(1)).Batched(oneOf(c, 1, s.Batch()))))
+	}},
 	{"Affine", func(c *chooser) graph.Expr {
-		x, rows := c.any(2), c.extent()
+		x, rows := c.matrix(), c.extent()
 		return graph.Affine(c.shaped(graph.Dims(rows)), weightFor(c, x, rows), x, weightFor(c, x, rows), c.partner(x))
 	}},
 	paired("Dot", graph.Expr.Dot),

@@ -14,6 +14,7 @@ import (
 	"github.com/shoal-ml/shoal/graph"
 	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/door"
+	"github.com/shoal-ml/shoal/internal/planning"
 )
 
 // formsPerOp is how many choices of shapes and attributes each op is tried with.
@@ -74,14 +75,16 @@ func checkGradient(t *testing.T, what string, s setting, record func(*graph.Grap
 }
 
 // everyOpBatches checks that 64 instances of an op take no more batches than one,
-// and about as few steps forward and backward.
+// and about as few steps forward and backward. Instances on shared parameters are equal, so
+// it leaves out the pass that would do only one of them, and then checks that with that pass
+// the batches do not grow either.
 func everyOpBatches(t *testing.T, open Opener) {
 	dev := open(t)
 	for _, o := range ops {
 		t.Run(o.name, func(t *testing.T) {
 			for form := range uint64(formsPerOp) {
 				for _, strategy := range strategies[1:] {
-					s := setting{dev: dev, strategy: strategy}
+					s := setting{dev: dev, strategy: strategy, off: planning.Merge}
 					one, many := instances(t, s, o, form, 1), instances(t, s, o, form, 64)
 					if many.Batches != one.Batches {
 						t.Errorf("%v, form %d: 64 instances take %d batches, and one takes %d", s, form, many.Batches, one.Batches)
@@ -89,6 +92,11 @@ func everyOpBatches(t *testing.T, open Opener) {
 					// An operand that instances share needs a step to sum its gradient, however many they are.
 					if some := instances(t, s, o, form, 16); many.Steps != some.Steps || many.Steps > one.Steps+one.Batches {
 						t.Errorf("%v, form %d: 1, 16 and 64 instances take %d, %d and %d steps", s, form, one.Steps, some.Steps, many.Steps)
+					}
+					// A value that instances share is stored, and so cannot be fused with its reader.
+					s.off = 0
+					if merged := instances(t, s, o, form, 64); merged.Batches > one.Batches+1 {
+						t.Errorf("%v, form %d: 64 instances take %d batches, and one takes %d", s, form, merged.Batches, one.Batches)
 					}
 				}
 			}

@@ -27,7 +27,7 @@ func routines(t *testing.T, open Opener) {
 		"GRU":             func(p *graph.Params) *nn.RNN { return nn.NewGRU(p, n, n) },
 		"LSTM":            func(p *graph.Params) *nn.RNN { return nn.NewLSTM(p, n, n) },
 		"coupled LSTM":    func(p *graph.Params) *nn.RNN { return nn.NewLSTM(p, n, n, nn.Coupled()) },
-		"normalized LSTM": func(p *graph.Params) *nn.RNN { return nn.NewLSTM(p, n, n, nn.Normalized()) }, // its inputs rule calls out
+		"normalized LSTM": func(p *graph.Params) *nn.RNN { return nn.NewLSTM(p, n, n, nn.Normalized()) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			want, inFull := awkwardSteps(t, ref, n, build)
@@ -35,7 +35,7 @@ func routines(t *testing.T, open Opener) {
 				s := setting{dev, batcher.Auto, off}
 				got, nodes := awkwardSteps(t, s, n, build)
 				got.compare(t, s, Tolerance, want)
-				if calls := name != "normalized LSTM"; nodes > inFull || (nodes < inFull) != calls {
+				if nodes >= inFull {
 					t.Errorf("%v: it records %d nodes, and %d with no calls", s, nodes, inFull)
 				}
 			}

@@ -22,6 +22,7 @@ func Run(t *testing.T, open Opener) {
 	runParts(t, open, []part{
 		{"WorkedExamples", workedExamples},
 		{"FiniteDifferences", finiteDifferences},
+		{"PyTorch", agreesWithPyTorch},
 		{"Masks", masksAndExtremes},
 		{"ExtremeValues", extremeValues},
 		{"AttributesStayApart", attributesStayApart},

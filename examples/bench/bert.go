@@ -20,7 +20,7 @@ type bert struct {
 	norm           *nn.LayerNorm
 	layers         [bertLayers]bertLayer
 
-	xs []graph.Expr
+	at []int // the places, in order
 }
 
 type bertLayer struct {
@@ -51,11 +51,10 @@ func newBERT(params *graph.Params, n int) *bert {
 
 // mean returns the mean of the last layer over a sentence's tokens.
 func (m *bert) mean(g *graph.Graph, tokens []int) graph.Expr {
-	m.xs = m.xs[:0]
-	for place, token := range tokens {
-		m.xs = append(m.xs, g.Lookup(m.tokens, token).Add(g.Lookup(m.places, place)))
+	for len(m.at) < len(tokens) {
+		m.at = append(m.at, len(m.at))
 	}
-	x := m.norm.Apply(graph.Concat(1, m.xs...))
+	x := m.norm.Apply(g.LookupColumns(m.tokens, tokens...).Add(g.LookupColumns(m.places, m.at[:len(tokens)]...)))
 	for _, l := range m.layers {
 		x = l.norm1.Apply(x.Add(l.attention.Apply(x, x)))
 		x = l.norm2.Apply(x.Add(l.down.Apply(l.up.Apply(x).GELU())))

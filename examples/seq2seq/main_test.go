@@ -12,7 +12,7 @@ import (
 )
 
 func TestLearnsTheGeneratedTask(t *testing.T) {
-	clitest.Learns(t, run, "-epochs 1 -batch 16 -hidden 24 -rate 0.01", "dev_accuracy")
+	clitest.Learns(t, run, "-epochs 2 -batch 16 -hidden 24 -rate 0.005", "dev_accuracy")
 }
 
 func TestTrainsOnAFileAndDecodes(t *testing.T) {

@@ -42,6 +42,11 @@ func (b *Builder) Scalar(input, offset int) Value {
 	return b.define(definition{isLoad: true, load: Access{Operand: input, Offset: offset, Scalar: true}})
 }
 
+// Number takes the word of an input as the bits of a float32.
+func (b *Builder) Number(input int) Value {
+	return b.define(definition{isLoad: true, load: Access{Operand: input, Scalar: true, Number: true}})
+}
+
 // Apply computes an operation that has no constant.
 func (b *Builder) Apply(op Op, args ...Value) Value { return b.With(op, 0, args...) }
 

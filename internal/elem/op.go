@@ -64,7 +64,7 @@ const (
 	Max                   // the larger of a and b, or NaN if either is; b wins a tie
 	Min                   // the smaller, likewise
 	Pow                   // aᵇ
-	Hypot                 // √(a² + k²), without overflow or underflow
+	GELU                  // a · Φ(a), with Φ the distribution function of a standard normal; 0 where Φ is
 	Through               // a; but the gradient, times k, goes to b instead
 	NumOps
 )
@@ -89,6 +89,9 @@ type Site struct {
 
 // Operands holds one value for each operand of an operation.
 type Operands [3]Value
+
+// IsNumber reports whether the operation's constant is data, which may differ within a batch.
+func (op Op) IsNumber() bool { return op == Const || op == Shift || op == Scale }
 
 // Info returns the operation's row of the table.
 func (op Op) Info() *Info { return &table[op] }
@@ -184,12 +187,13 @@ var table = [NumOps]Info{
 	Pow: {"Pow", 2,
 		func(a, b, _, _ float32) float32 { return float32(math.Pow(float64(a), float64(b))) },
 		powGrad},
-	Hypot: {"Hypot", 1,
-		func(a, _, _, k float32) float32 {
-			return float32(math.Sqrt(float64(a)*float64(a) + float64(k)*float64(k)))
+	Gate: {"Gate", 2, mulGrad, gateGrad},
+	GELU: {"GELU", 1,
+		func(a, _, _, _ float32) float32 {
+			phi := float32(math.Erfc(-float64(a)/math.Sqrt2) / 2)
+			return choose(phi == 0, 0, phi*a)
 		},
-		times(func(p *Builder, s Site) Value { return p.Apply(Div, s.A, s.Y) })},
-	Gate:    {"Gate", 2, mulGrad, gateGrad},
+		times(geluSlope)},
 	Through: {"Through", 2, func(a, _, _, _ float32) float32 { return a }, throughGrad},
 
 	Round:   {"Round", 1, unary(math.Round), noGrad},
@@ -217,4 +221,11 @@ func choose(cond bool, yes, no float32) float32 {
 		return yes
 	}
 	return no
+}
+
+// geluSlope is Φ(a) + a·φ(a).
+func geluSlope(p *Builder, s Site) Value {
+	phi := p.With(Scale, 0.5, p.With(Shift, 1, p.Apply(Erf, p.With(Scale, 1/math.Sqrt2, s.A))))
+	density := p.With(Scale, 1/(math.Sqrt2*math.SqrtPi), p.Apply(Exp, p.With(Scale, -0.5, p.Apply(Mul, s.A, s.A))))
+	return p.Apply(Add, phi, p.Apply(MulGrad, density, s.A))
 }

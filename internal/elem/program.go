@@ -23,6 +23,7 @@ type Access struct {
 	Operand int // index into the step's inputs for a load, its outputs for a store
 	Offset  int
 	Scalar  bool // loads only: read element Offset for every i
+	Number  bool // a Scalar whose input has its bits in place of an address
 	Reg     uint8
 }
 
@@ -50,6 +51,9 @@ func (p *Program) String() string {
 }
 
 func (a Access) place() string {
+	if a.Number {
+		return fmt.Sprint(a.Operand)
+	}
 	if a.Scalar {
 		return fmt.Sprintf("%d[%d]", a.Operand, a.Offset)
 	}

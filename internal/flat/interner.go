@@ -26,7 +26,11 @@ func (in *Interner) Key(id int32) []uint64 { return in.words[in.keys[id].from:in
 
 // Reset forgets all keys, in time proportional to their number.
 func (in *Interner) Reset() {
-	in.words, in.keys, in.slots = in.words[:0], in.keys[:0], in.slots[:0]
+	if 16*len(in.keys) < len(in.slots) { // otherwise as many keys are likely again
+		in.slots = in.slots[:0]
+	}
+	clear(in.slots)
+	in.words, in.keys = in.words[:0], in.keys[:0]
 }
 
 // Intern returns the number of a key, and whether the key is new.

@@ -9,12 +9,15 @@ var kindNames = [NumKinds]string{
 	Map: "Map", Gather: "Gather", Product: "Product", Outer: "Outer", MatMul: "MatMul",
 	Strided: "Strided", Reduce: "Reduce", Normalize: "Normalize", Random: "Random",
 	Index: "Index", Scatter: "Scatter", TopK: "TopK", Invert: "Invert",
+	Standardize: "Standardize", StandardizeGrad: "StandardizeGrad", Rotate: "Rotate",
+	Attend: "Attend", AttendGrad: "AttendGrad",
 }
 
 var funcNames = [NumFuncs]string{
 	NoFunc: "NoFunc", Sum: "Sum", SumSquares: "SumSquares", ArgMax: "ArgMax", LogSumExp: "LogSumExp",
 	Softmax: "Softmax", LogSoftmax: "LogSoftmax", SoftmaxGrad: "SoftmaxGrad", LogSoftmaxGrad: "LogSoftmaxGrad",
 	CumSum: "CumSum", CumSumBack: "CumSumBack", Norm: "Norm", StrictArgMax: "StrictArgMax", Center: "Center",
+	Centered: "Centered",
 }
 
 func (k Kind) String() string {
@@ -68,13 +71,16 @@ func (p *Plan) Describe(s *Step) string {
 	for i, seq := range p.Out(s) {
 		fmt.Fprintf(&b, "\n\tout%d %s", i, formatSeq(seq, p.Addr))
 	}
+	if s.Kind.attends() {
+		return b.String() + p.describeAttention(s)
+	}
 	for i, seq := range p.Dim(s) {
 		fmt.Fprintf(&b, "\n\tdim%d %s", i, formatSeq(seq, p.Int))
 	}
 	return b.String()
 }
 
-func formatSeq[T Addr | int](s Seq, word func(Seq, int) T) string {
+func formatSeq[T Addr | int | float32](s Seq, word func(Seq, int) T) string {
 	const shown = 4
 	if s.Len > 1 && s.Constant() {
 		return fmt.Sprintf("%v×%d", word(s, 0), s.Len)

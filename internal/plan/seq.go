@@ -42,6 +42,10 @@ func (p *Plan) AppendWords(words []uint64, s Seq) []uint64 {
 	if s.Listed {
 		return append(words, p.Table(s)...)
 	}
+	return appendSpaced(words, s)
+}
+
+func appendSpaced(words []uint64, s Seq) []uint64 {
 	for w := s.Base; s.Len > 0; w, s.Len = w+uint64(s.Stride), s.Len-1 {
 		words = append(words, w)
 	}

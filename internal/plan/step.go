@@ -8,7 +8,7 @@ import "github.com/shoal-ml/shoal/internal/elem"
 // Out and extents Dim are sequences with one word a row, unless the primitive
 // says otherwise. Extents are at least 1 and may differ from row to row, which
 // is what lets tensors of different sizes share a step. Matrices are
-// column-major and dense.
+// column-major, and dense unless the primitive takes strides.
 //
 // Rows may read the same memory, but never write the same memory, nor memory
 // that another row reads. A primitive may add terms in any order that depends
@@ -19,13 +19,19 @@ type Kind uint8
 const (
 	// Map runs Program on elements 0 to Dim[0] of each row. Inputs that the
 	// program does not load are empty sequences. If InPlace is set, an output
-	// may be the very same memory as an input.
+	// may be the very same memory as a dense input.
+	//
+	// More extents may follow, one for each input: its Layout, which applies from a load's
+	// offset on. Loads of scalars and numbers ignore it.
 	Map Kind = iota
 
 	// Gather is the parallel memcpy, with accumulation. Row r stores, at Out[0],
 	// the sum of the Dim[0] floats at each of the addresses from number Dim[1][r]
 	// up to Dim[1][r+1] of In[0]; so Dim[1] has Rows+1 words. One source is a copy
 	// and none gives zeros. A row's first source may be its own output.
+	//
+	// Two more extents may follow: the Layout of each row's output, which is made by Runs and
+	// whose runs do not overlap, and that of each source.
 	Gather
 
 	// Product multiplies by a shared matrix: Out[0] = W·In[0] for each row, with
@@ -40,12 +46,13 @@ const (
 
 	// MatMul multiplies each row's own matrices: Out[0] = A·B, where A is Dim[0]
 	// by Dim[2] and B is Dim[2] by Dim[1]. In[0] holds A, or its transpose if
-	// TransA is set; In[1] holds B, or its transpose if TransB is set.
+	// TransA is set; In[1] holds B, or its transpose if TransB is set. Dim[3] and
+	// Dim[4] are the floats from one stored column to the next, in In[0] and in In[1].
 	MatMul
 
 	// Strided stores at Out[0] the dense tensor of extents Dim[0] to Dim[3] whose
 	// element (a, b, c, d) is In[0][a·Dim[4] + b·Dim[5] + c·Dim[6] + d·Dim[7]].
-	// Those four strides may be zero. It transposes and broadcasts.
+	// Those four strides may be zero. It copies what a Layout cannot describe.
 	Strided
 
 	// Reduce sees In[0] as a Dim[0] by Dim[1] by Dim[2] tensor, and stores at
@@ -83,6 +90,36 @@ const (
 	// and the inverse is all NaN.
 	Invert
 
+	// Standardize works on each of the Dim[1] columns x, of Dim[0] floats, in In[0]. With Func
+	// Centered, c is x less its mean, and exactly 0 if all of x are equal; with NoFunc, c is x.
+	// With z = c/√(mean c² + ε), where Dim[2] has the bits of ε > 0, it stores at Out[0] the
+	// columns z⊙In[1] + In[2]. That gain and that bias are one column each, and either may be an
+	// empty sequence. No square overflows or underflows. A column with a NaN or an infinity
+	// gives all NaN.
+	Standardize
+
+	// StandardizeGrad has the Func, Dim, In[0] and In[1] of a Standardize, and at In[2] the
+	// gradient g of its result. It stores the gradient of In[0] at Out[0], and g⊙z at Out[1];
+	// either may be an empty sequence. A column whose g is all zeros gives zeros, whatever its x.
+	StandardizeGrad
+
+	// Rotate gives rotary positions to the Dim[2] columns of In[0], each of Dim[1] heads of Dim[0]
+	// floats. For i below Dim[0]/2, it turns elements i and i + Dim[0]/2 of each head of column j
+	// by the angle (Dim[3] + j)·base^(−2i/Dim[0]), or back by it if TransA is set. Dim[0] is even,
+	// Dim[3] may be zero, and Dim[4] has the bits of the base. The angle is exact to float64.
+	Rotate
+
+	// Attend is attention for one sequence in each row, and stores no scores. See [Attention].
+	// In is the queries, the keys, the values and the bias, which may be an empty sequence. Out is
+	// the result, and then the logarithms of the denominators.
+	Attend
+
+	// AttendGrad has the Dim and the In of an Attend, and three more inputs: its two outputs,
+	// and the gradient of its result. Out is the dense gradients of the queries, the keys and the
+	// values, and then that of the scores, which is Keys by Queries by Heads and may be an empty
+	// sequence. A head of a query whose gradient is all zeros adds nothing, even if it is NaN.
+	AttendGrad
+
 	NumKinds
 )
 
@@ -107,6 +144,8 @@ const (
 	Center         // Normalize: d - mean d, where d is x less the first x; so equal x give exactly 0
 	CumSum         // Normalize: the sum of x and all before it
 	CumSumBack     // Normalize: the sum of x and all after it
+
+	Centered // Standardize and StandardizeGrad: take out the mean first
 
 	NumFuncs
 )

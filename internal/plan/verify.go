@@ -57,27 +57,28 @@ func (v *verifier) fail(format string, args ...any) {
 
 // access reads and writes what a well-formed step does.
 func (v *verifier) access(s *Step) {
+	if s.Kind.attends() {
+		v.accessAttention(s)
+		return
+	}
 	in, out, dim := v.In(s), v.Out(s), v.Dim(s)
 	var d [8]int
 	for r := range s.Rows {
+		switch s.Kind {
+		case Map:
+			v.accessProgram(s, r, v.Int(dim[0], r))
+			continue
+		case Gather:
+			v.accessGather(s, r)
+			continue
+		case Standardize, StandardizeGrad, Rotate:
+			v.accessColumns(s, r)
+			continue
+		}
 		for i, seq := range dim {
 			d[i] = v.Int(seq, min(r, int(seq.Len)-1)) // Outer has one word for all rows
 		}
-		var reads [2]int
-		var writes int
-		switch s.Kind {
-		case Map:
-			v.accessProgram(s, r, d[0])
-			continue
-		case Gather:
-			for source := d[1]; source < v.Int(dim[1], r+1); source++ {
-				v.read(v.Addr(in[0], source), d[0])
-			}
-			v.write(v.Addr(out[0], r), d[0])
-			continue
-		default:
-			reads, writes = sizes(s, &d)
-		}
+		reads, writes := sizes(s, &d)
 		for i, seq := range in {
 			v.read(v.Addr(seq, r), reads[i])
 		}
@@ -108,7 +109,13 @@ func sizes(s *Step, d *[8]int) (in [2]int, out int) {
 	case Outer:
 		return [2]int{d[0], d[1]}, d[0] * d[1]
 	case MatMul:
-		return [2]int{d[0] * d[2], d[2] * d[1]}, d[0] * d[1]
+		reach := func(rows, cols, pitch int, transposed bool) int {
+			if transposed {
+				rows, cols = cols, rows
+			}
+			return rows + (cols-1)*pitch
+		}
+		return [2]int{reach(d[0], d[2], d[3], s.TransA), reach(d[2], d[1], d[4], s.TransB)}, d[0] * d[1]
 	case Strided:
 		last := (d[0]-1)*d[4] + (d[1]-1)*d[5] + (d[2]-1)*d[6] + (d[3]-1)*d[7]
 		return [2]int{last + 1}, volume * d[3]
@@ -132,13 +139,30 @@ func sizes(s *Step, d *[8]int) (in [2]int, out int) {
 	}
 }
 
+func (v *verifier) accessGather(s *Step, row int) {
+	dim := v.Dim(s)
+	n := v.Int(dim[0], row)
+	for source := v.Int(dim[1], row); source < v.Int(dim[1], row+1); source++ {
+		v.read(v.Addr(v.In(s)[0], source), v.SourceLayout(s, source).Reach(n))
+	}
+	run, step, pitch := v.OutputLayout(s, row).Parts()
+	if step != 1 || pitch < run {
+		v.fail("the runs of row %d are not contiguous, or overlap", row)
+	}
+	for to := v.Addr(v.Out(s)[0], row); n > 0; to, n = to.Plus(pitch), n-run {
+		v.write(to, min(n, run))
+	}
+}
+
 func (v *verifier) accessProgram(s *Step, row, n int) {
 	for _, l := range s.Program.Loads {
 		from := v.Addr(v.In(s)[l.Operand], row).Plus(l.Offset)
-		if l.Scalar {
+		switch {
+		case l.Number:
+		case l.Scalar:
 			v.read(from, 1)
-		} else {
-			v.read(from, n)
+		default:
+			v.read(from, v.InputLayout(s, l.Operand, row).Reach(n))
 		}
 	}
 	for _, st := range s.Program.Stores {

@@ -20,6 +20,8 @@ func (p *Plan) checkForm(s *Step) error {
 		return fmt.Errorf("cannot compute %v", s.Func)
 	case s.Kind == Product && (s.Weight == nil || s.Weight.Addr.IsLocal() || min(s.Weight.Rows, s.Weight.Cols) < 1):
 		return errors.New("needs a weight with a real address and extents of at least 1")
+	case s.Kind.attends():
+		return p.checkAttention(s)
 	case s.Kind == Map:
 		if err := checkProgram(s.Program, len(p.In(s)), len(p.Out(s))); err != nil {
 			return err
@@ -33,7 +35,7 @@ func (p *Plan) checkForm(s *Step) error {
 	); err != nil {
 		return err
 	}
-	return p.checkNumbers(s)
+	return cmp.Or(p.checkNumbers(s), p.checkColumns(s))
 }
 
 // anyLength stands for the length of a sequence that does not follow the rows.
@@ -48,15 +50,21 @@ func (p *Plan) lengths(s *Step) (in, out, dim []int) {
 		for _, l := range s.Program.Loads {
 			in[l.Operand] = s.Rows
 		}
+		if len(p.Dim(s)) > 1 {
+			return in, perRow(len(p.Out(s))), perRow(1 + len(in))
+		}
 		return in, perRow(len(p.Out(s))), perRow(1)
 	case Gather:
+		if len(p.Dim(s)) > 2 && len(p.In(s)) == 1 {
+			return []int{anyLength}, perRow(1), []int{s.Rows, s.Rows + 1, s.Rows, int(p.In(s)[0].Len)}
+		}
 		return []int{anyLength}, perRow(1), []int{s.Rows, s.Rows + 1}
 	case Product:
 		return perRow(1), perRow(1), nil
 	case Outer:
 		return perRow(2), []int{1}, []int{1, 1}
 	case MatMul:
-		return perRow(2), perRow(1), perRow(3)
+		return perRow(2), perRow(1), perRow(5)
 	case Strided:
 		return perRow(1), perRow(1), perRow(8)
 	case Random:
@@ -65,6 +73,8 @@ func (p *Plan) lengths(s *Step) (in, out, dim []int) {
 		return perRow(2), perRow(1), perRow(7)
 	case TopK:
 		return perRow(1), perRow(1), perRow(4)
+	case Standardize, StandardizeGrad, Rotate:
+		return p.columnLengths(s)
 	case Invert:
 		return perRow(1), perRow(1), perRow(1)
 	default:
@@ -99,8 +109,9 @@ func (p *Plan) checkNumbers(s *Step) error {
 	for d, seq := range p.Dim(s) {
 		isStarts := s.Kind == Gather && d == 1
 		isStride := d >= 4 && (s.Kind == Strided || s.Kind == Index || s.Kind == Scatter)
+		isLayout := d >= 1 && s.Kind == Map || d >= 2 && s.Kind == Gather
 		least := 1
-		if isStarts || isStride || s.Kind == Random && d == 1 {
+		if isStarts || isStride || isLayout || s.Kind == Random && d == 1 || s.Kind == Rotate && d == 3 {
 			least = 0
 		}
 		for r := range int(seq.Len) {

@@ -30,7 +30,11 @@ func sample() *Plan {
 			dim = append(dim, p.List([]uint64{0, 0, 2}))
 		}
 		s.Rows = 2
-		p.Add(s, in, []Seq{Spaced(p.NewBuffer(rows*floats, s.Kind == Random), floats, rows)}, dim)
+		out := []Seq{Spaced(p.NewBuffer(rows*floats, s.Kind == Random), floats, rows)}
+		if s.Kind == StandardizeGrad {
+			out = []Seq{{}, out[0]}
+		}
+		p.Add(s, in, out, dim)
 	}
 	var b elem.Builder
 	b.Store(0, 3, b.Apply(elem.Mul, b.Load(0, 2), b.Scalar(2, 1)))
@@ -39,7 +43,7 @@ func sample() *Plan {
 	add(Step{Kind: Gather}, []Seq{tail(5)}, 5, 5)
 	add(Step{Kind: Product, TransA: true, Weight: &Weight{Addr: outside, Rows: 3, Cols: 4}}, []Seq{tail(3)}, 4)
 	add(Step{Kind: Outer}, []Seq{tail(2), tail(5)}, 10, 2, 5)
-	add(Step{Kind: MatMul}, []Seq{tail(8), tail(12)}, 6, 2, 3, 4)
+	add(Step{Kind: MatMul}, []Seq{tail(8), tail(12)}, 6, 2, 3, 4, 2, 4)
 	add(Step{Kind: Strided}, []Seq{tail(12)}, 24, 2, 3, 2, 2, 3, 1, 0, 6)
 	add(Step{Kind: Reduce, Func: Sum}, []Seq{tail(12)}, 4, 2, 3, 2)
 	add(Step{Kind: Normalize, Func: SoftmaxGrad}, []Seq{tail(12), tail(12)}, 12, 2, 3, 2)
@@ -48,6 +52,9 @@ func sample() *Plan {
 	add(Step{Kind: Scatter}, []Seq{tail(16), tail(8)}, 12, 2, 3, 4, 2, 1, 2, 0)
 	add(Step{Kind: TopK}, []Seq{tail(20)}, 12, 2, 5, 3, 2)
 	add(Step{Kind: Invert}, []Seq{tail(9)}, 19, 3)
+	add(Step{Kind: Standardize, Func: Centered}, []Seq{tail(12), {}, tail(4)}, 12, 4, 3, bitsOfOne)
+	add(Step{Kind: StandardizeGrad}, []Seq{tail(12), tail(4), tail(12)}, 12, 4, 3, bitsOfOne)
+	add(Step{Kind: Rotate}, []Seq{tail(12)}, 12, 2, 3, 2, 0, bitsOfOne)
 	p.Download(localAddr(int(Random)+1), make([]float32, 14))
 	return p
 }
@@ -74,7 +81,7 @@ func TestVerifyAccepts(t *testing.T) {
 }
 
 func TestVerifyKnowsEveryPrimitive(t *testing.T) {
-	for k := range NumKinds {
+	for k := range Attend { // the rest are in verify_attention_test.go
 		t.Run(k.String(), func(t *testing.T) {
 			p := sample()
 			p.Buffers[k+1].Floats++
@@ -135,7 +142,7 @@ func TestVerifyRejects(t *testing.T) {
 		"upload 0: b0+23 is left":         func(p *Plan) { p.Uploads[0].Host = make([]float32, 23) },
 		"upload 1: the access of 0":       func(p *Plan) { p.Upload(outside, nil) },
 		"download 0: 14 floats at b9+1 o": func(p *Plan) { p.Downloads[0].Addr += 4 },
-		"nothing writes b14":              func(p *Plan) { p.NewBuffer(1, false) },
+		"nothing writes b17":              func(p *Plan) { p.NewBuffer(1, false) },
 	} {
 		p := sample()
 		spoil(p)

@@ -17,8 +17,10 @@ const (
 	// Routines records and groups a step of a recurrent layer once in a flush, and
 	// makes the steps calls of it. It saves the host's time under strategy auto.
 	Routines Pass = 1 << iota
-	// Views reads slices in place instead of copying them.
+	// Views reads slices, transposes and broadcasts in place instead of copying them.
 	Views
+	// Merge does equal work once.
+	Merge
 	// Fuse runs connected element-wise nodes as one program.
 	Fuse
 	// Absorb makes a product part of the fused nodes that alone read it, so that
@@ -46,7 +48,7 @@ const (
 
 // PassNames names the passes, lowest bit first.
 var PassNames = [...]string{
-	"routines", "views", "fuse", "absorb", "stencils", "components", "inline-sums", "defer-weights", "anticipate", "phases",
+	"routines", "views", "merge", "fuse", "absorb", "stencils", "components", "inline-sums", "defer-weights", "anticipate", "phases",
 }
 
 // MarshalText gives the names of the passes, with commas between.

@@ -1,5 +1,7 @@
 package tape
 
+import "github.com/shoal-ml/shoal/internal/plan"
+
 // Op is what a node computes. Everything in package graph is one of these, or a
 // composition of them.
 //
@@ -17,8 +19,12 @@ const (
 	// needs it. Copying keeps the graph's values fixed when the weights change.
 	// Attr: the slot in Tape.Params.
 	Param
-	// Lookup copies rows of a table. Attrs: the slot, then one row for each batch element.
+	// Lookup copies rows of a table. Fn: 1 if each is a matrix, which then counts as a
+	// weight. Attrs: the slot, then the rows.
 	Lookup
+	// Excerpt is a Take of a parameter, which needs no copy of the whole. Fn: as for
+	// Lookup. Attrs: the slot, then those of a Take.
+	Excerpt
 	// Extern is memory that another planner has placed. Attrs: its address.
 	Extern
 	// Uniform is random in [0, 1). Attrs: the key.
@@ -26,17 +32,26 @@ const (
 	// Operand stands for an operand in the definition of a Routine. Attr: its number.
 	Operand
 
-	// Elem is element-wise, on arguments of its own size. Fn: the elem.Op. Attr,
-	// shared: the bits of its constant.
+	// Elem is element-wise. An argument that is shorter than the node is repeated. Fn: the
+	// elem.Op. Attr: the bits of its constant, shared unless the op IsNumber.
 	Elem
-
 	// View is a contiguous run of its argument. Attr: the offset.
 	View
 	// Part is a View of one of a few equal parts of its argument, such as a gate
 	// of a recurrent cell. Unlike a View, it can be fused with its argument.
 	Part
-	// Take joins equally long runs of its argument. Attrs: their number, then their offsets.
+	// Slice views some rows of a matrix. Attrs: the first, their number, the matrix's height.
+	Slice
+	// Repeat views an inner by outer tensor as inner by n by outer. Attrs: inner, n, outer.
+	Repeat
+	// Swap views an inner by a by b by outer tensor with its middle axes exchanged. Attrs: inner,
+	// a, b, outer.
+	Swap
+	// Take stacks some equally high bands of a matrix. Attrs: the matrix's height, that of a
+	// band, their number, then their first rows.
 	Take
+	// Put is the transpose of Take, with the same Attrs: it adds bands into a matrix of zeros.
+	Put
 	// Result is a result, after the first, of the Call that it follows. Attr: its number.
 	Result
 
@@ -48,12 +63,8 @@ const (
 	// Reduce removes the middle axis of an inner by n by outer tensor. Fn: the
 	// plan.Func. Attrs: inner, n, outer.
 	Reduce
-	// Repeat makes that axis, by repeating its argument. Attrs: inner, n, outer.
-	Repeat
 	// Normalize works along that axis. Fn: the plan.Func. Attrs: inner, n, outer.
 	Normalize
-	// Swap exchanges the middle axes of an inner by a by b by outer tensor. Attrs: inner, a, b, outer.
-	Swap
 	// Index reads an inner by n by outer tensor at the indices in its second argument.
 	// Attrs: the extents and strides of plan.Index.
 	Index
@@ -63,11 +74,19 @@ const (
 	TopK
 	// Invert gives what plan.Invert does, for each of some n by n matrices. Attrs: n, their number.
 	Invert
+	// Rotate gives rotary positions. Attrs: the extents of plan.Rotate, for one element of the minibatch.
+	Rotate
 
 	// Concat cuts each argument into equally many runs and interleaves them. Attr: that number.
 	Concat
 	// Sum adds arguments of its own size.
 	Sum
+	// Standardize normalises columns. Its other arguments are a gain and a bias, if it has them.
+	// Fn: a set of Centered, Gain and Bias. Attrs: the extents of plan.Standardize.
+	Standardize
+	// Attend takes queries, keys, values and perhaps a bias of keys by queries by heads. Fn: Bias
+	// or 0. Attrs: the words of a plan.Attention with no strides, then the size of the minibatch.
+	Attend
 	// Custom copies its last argument, and asks the user's code for the gradients of
 	// the others. Attr: the graph's number for that code.
 	Custom
@@ -80,47 +99,65 @@ const (
 	NumOps
 )
 
+// The flags in the Fn of Standardize and Attend.
+const (
+	Centered = 1 << iota
+	Gain
+	Bias
+)
+
 // property is a set of facts about an op.
 type property uint8
 
 const (
 	variadic   property = 1 << iota // it may have any number of arguments
-	hasAttrs                        // Attr is a position in Tape.Attrs
 	readsParam                      // it reads the weights of a slot
-	light                           // it is element-wise or moves nothing, so it does not count in Node.Level
+	light                           // it does not count in Node.Level
 	inRoutine                       // it may stand in the definition of a Routine
+	view                            // it only says where some of its argument's elements lie
+	unique                          // two such nodes may differ, though their fields are equal
 )
 
+// listed stands for a number of attributes that differs from node to node.
+const listed = -1
+
 var ops = [NumOps]struct {
-	name string
-	is   property
+	name  string
+	attrs int // in Tape.Attrs
+	is    property
 }{
-	Input:     {"Input", 0},
-	Param:     {"Param", readsParam},
-	Lookup:    {"Lookup", hasAttrs | readsParam},
-	Extern:    {"Extern", hasAttrs},
-	Uniform:   {"Uniform", hasAttrs},
-	Operand:   {"Operand", inRoutine},
-	Elem:      {"Elem", light | inRoutine},
-	View:      {"View", light | inRoutine},
-	Part:      {"Part", light | inRoutine},
-	Take:      {"Take", hasAttrs},
-	Result:    {"Result", light},
-	Product:   {"Product", readsParam | inRoutine},
-	MatMul:    {"MatMul", hasAttrs},
-	Reduce:    {"Reduce", hasAttrs | inRoutine},
-	Repeat:    {"Repeat", hasAttrs | inRoutine},
-	Normalize: {"Normalize", hasAttrs},
-	Swap:      {"Swap", hasAttrs},
-	Index:     {"Index", hasAttrs},
-	Scatter:   {"Scatter", hasAttrs},
-	TopK:      {"TopK", hasAttrs},
-	Invert:    {"Invert", hasAttrs},
-	Concat:    {"Concat", variadic},
-	Sum:       {"Sum", variadic},
-	Custom:    {"Custom", variadic},
-	Return:    {"Return", variadic | inRoutine},
-	Call:      {"Call", variadic},
+	Input:       {"Input", 0, unique},
+	Param:       {"Param", 0, readsParam},
+	Lookup:      {"Lookup", listed, readsParam},
+	Excerpt:     {"Excerpt", listed, readsParam},
+	Extern:      {"Extern", 1, unique},
+	Uniform:     {"Uniform", 1, unique},
+	Operand:     {"Operand", 0, inRoutine | unique},
+	Elem:        {"Elem", 0, light | inRoutine},
+	View:        {"View", 0, light | inRoutine | view},
+	Part:        {"Part", 0, light | inRoutine | view},
+	Slice:       {"Slice", 3, view},
+	Repeat:      {"Repeat", 3, inRoutine | view},
+	Swap:        {"Swap", 4, view},
+	Take:        {"Take", listed, 0},
+	Put:         {"Put", listed, 0},
+	Result:      {"Result", 0, light | unique},
+	Product:     {"Product", 0, readsParam | inRoutine},
+	MatMul:      {"MatMul", 4, 0},
+	Reduce:      {"Reduce", 3, inRoutine},
+	Normalize:   {"Normalize", 3, 0},
+	Index:       {"Index", 7, 0},
+	Scatter:     {"Scatter", 7, 0},
+	TopK:        {"TopK", 4, 0},
+	Invert:      {"Invert", 2, 0},
+	Rotate:      {"Rotate", 5, 0},
+	Concat:      {"Concat", 0, variadic},
+	Sum:         {"Sum", 0, variadic},
+	Standardize: {"Standardize", 3, variadic | inRoutine},
+	Attend:      {"Attend", plan.AttentionDims + 1, variadic},
+	Custom:      {"Custom", 0, variadic | unique},
+	Return:      {"Return", 0, variadic | inRoutine | unique},
+	Call:        {"Call", 0, variadic | unique},
 }
 
 func (op Op) is(p property) bool { return ops[op].is&p != 0 }
@@ -129,9 +166,12 @@ func (op Op) is(p property) bool { return ops[op].is&p != 0 }
 func (op Op) Variadic() bool { return op.is(variadic) }
 
 // HasAttrs reports whether a node's Attr is a position in Tape.Attrs.
-func (op Op) HasAttrs() bool { return op.is(hasAttrs) }
+func (op Op) HasAttrs() bool { return ops[op].attrs != 0 }
 
 // ReadsParam reports whether the op reads the weights of Tape.SlotOf.
 func (op Op) ReadsParam() bool { return op.is(readsParam) }
+
+// IsView reports whether the op only says where some of its argument's elements lie.
+func (op Op) IsView() bool { return op.is(view) }
 
 func (op Op) String() string { return ops[op].name }

@@ -10,6 +10,12 @@ type ShapeID int32
 // IsVector reports whether the shape has one axis and no minibatch.
 func (id ShapeID) IsVector() bool { return id > 0 }
 
+// extents is what most callers need of an interned shape, without its 72 bytes.
+type extents struct {
+	size, rows int32
+	columns    int32 // 0 unless it has two axes and no minibatch
+}
+
 // Intern returns the id of a valid shape.
 func (t *Tape) Intern(s shape.Shape) ShapeID {
 	if s.Rank() == 1 && s.Batch() == 1 {
@@ -21,9 +27,54 @@ func (t *Tape) Intern(s shape.Shape) ShapeID {
 	}
 	id, added := t.shapes.Intern(key[:1+s.Rank()]...)
 	if added {
-		t.interned, t.sizes = append(t.interned, s), append(t.sizes, int32(s.Size()))
+		e := extents{size: int32(s.Size()), rows: int32(s.Dim(0))}
+		if s.Rank() == 2 && s.Batch() == 1 {
+			e.columns = int32(s.Dim(1))
+		}
+		t.interned, t.extents = append(t.interned, s), append(t.extents, e)
 	}
 	return ShapeID(^id)
+}
+
+// Matrix is Intern for a valid shape of two axes. It remembers recent ones.
+func (t *Tape) Matrix(rows, columns int) ShapeID {
+	recent := &t.matrices[uint32(rows<<8+columns)*0x9e3779b1>>24]
+	if i := int(^*recent); uint(i) >= uint(len(t.extents)) || int(t.extents[i].rows) != rows || int(t.extents[i].columns) != columns {
+		*recent = t.Intern(shape.Of(rows, columns))
+	}
+	return *recent
+}
+
+// Rows returns the extent of a shape's first axis.
+func (t *Tape) Rows(id ShapeID) int {
+	if id.IsVector() {
+		return int(id)
+	}
+	return int(t.extents[^id].rows)
+}
+
+// Columns returns the extent of the second axis of a shape that has two and no minibatch, or else 0.
+func (t *Tape) Columns(id ShapeID) int {
+	if id.IsVector() {
+		return 0
+	}
+	return int(t.extents[^id].columns)
+}
+
+// Dim is Shape(id).Dim(axis), and spares a copy of the shape.
+func (t *Tape) Dim(id ShapeID, axis int) int {
+	switch {
+	case axis == 0:
+		return t.Rows(id)
+	case id.IsVector():
+		return 1
+	case t.Columns(id) == 0:
+		return t.interned[^id].Dim(axis)
+	case axis == 1:
+		return t.Columns(id)
+	default:
+		return 1
+	}
 }
 
 // Shape returns the shape with an id.
@@ -39,7 +90,7 @@ func (t *Tape) Size(id ShapeID) int32 {
 	if id.IsVector() {
 		return int32(id)
 	}
-	return t.sizes[^id]
+	return t.extents[^id].size
 }
 
 // SizeOf returns the number of elements of a node.

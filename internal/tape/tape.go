@@ -4,6 +4,7 @@ package tape
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/shoal-ml/shoal/internal/flat"
@@ -23,7 +24,8 @@ type Node struct {
 	Op Op
 	Fn uint8
 	// Level is the most ops on a path to the node, not counting element-wise ones
-	// and views. It guides fusing only, and stops at MaxLevel.
+	// and views. It guides fusing only, and stops at MaxLevel. It starts from varying if
+	// the node depends on more than weights and constants.
 	Level uint16
 	Attr  uint32
 	Shape ShapeID
@@ -39,6 +41,8 @@ const NoArg = -1
 
 // MaxLevel is the highest Node.Level.
 const MaxLevel = math.MaxUint16 - 1
+
+const varying = 1 << 15
 
 // Slot is a parameter that the tape uses.
 type Slot struct {
@@ -64,10 +68,16 @@ type Tape struct {
 	Data   []float32
 	Params []Slot
 	Epoch  uint32
+	// Repeatable lists the nodes that examples are apt to record again: expressions of weights
+	// and constants alone, lookups, long joins, and layers that are applied to one matrix again.
+	Repeatable []int32
 
-	shapes   flat.Interner
-	interned []shape.Shape // by their number
-	sizes    []int32       // likewise
+	inDefinition bool // of a Routine
+	shapes       flat.Interner
+	interned     []shape.Shape // by their number
+	extents      []extents     // likewise
+	matrices     [256]ShapeID
+	products     [256]product
 }
 
 // Reset empties the tape and keeps its memory.
@@ -75,7 +85,7 @@ func (t *Tape) Reset() {
 	t.Truncate(Length{})
 	clear(t.Params)
 	t.shapes.Reset()
-	t.Params, t.interned, t.sizes = t.Params[:0], t.interned[:0], t.sizes[:0]
+	t.Params, t.interned, t.extents = t.Params[:0], t.interned[:0], t.extents[:0]
 }
 
 // Length is how much a tape holds.
@@ -92,6 +102,8 @@ func (t *Tape) Capacity() int {
 // Truncate drops the nodes past an earlier length. Slots and shapes stay.
 func (t *Tape) Truncate(to Length) {
 	t.Nodes, t.Args, t.Attrs, t.Data = t.Nodes[:to.Nodes], t.Args[:to.Args], t.Attrs[:to.Attrs], t.Data[:to.Data]
+	kept, _ := slices.BinarySearch(t.Repeatable, int32(to.Nodes))
+	t.Repeatable, t.inDefinition = t.Repeatable[:kept], false
 	t.Epoch++
 	for i := range t.Params {
 		t.Params[i].Since = min(t.Params[i].Since, int32(to.Nodes))
@@ -122,7 +134,8 @@ func (t *Tape) HasRoomFor(l Length) bool {
 func (t *Tape) Add(op Op, fn uint8, attr uint32, s ShapeID, a, b int32) int32 {
 	var level uint16
 	nodes := t.Nodes
-	if op.Variadic() {
+	is := ops[op].is
+	if is&variadic != 0 {
 		for _, id := range t.Args[a:b] {
 			level = max(level, nodes[id].Level)
 		}
@@ -134,8 +147,11 @@ func (t *Tape) Add(op Op, fn uint8, attr uint32, s ShapeID, a, b int32) int32 {
 			level = max(level, nodes[b].Level)
 		}
 	}
-	if !op.is(light) && level < MaxLevel {
+	if is&light == 0 && level < MaxLevel {
 		level++
+	}
+	if level < varying || is&(variadic|unique) != 0 || !s.IsVector() {
+		level = t.classify(op, fn, attr, s, a, b, level)
 	}
 	t.Nodes = append(t.Nodes, Node{})
 	n := &t.Nodes[len(nodes)] // a literal would be built on the stack and copied, which is slower
@@ -157,6 +173,23 @@ func (t *Tape) ArgsOf(n *Node) []int32 {
 	return n.Args[:2+n.Args[0]>>31+n.Args[1]>>31] // NoArg shifts to -1, and an id to 0
 }
 
+// AttrsOf returns a node's list in Attrs, which may be empty.
+func (t *Tape) AttrsOf(n *Node) []uint64 {
+	count := ops[n.Op].attrs
+	switch n.Op {
+	case Lookup:
+		count = 1 + int(t.Size(n.Shape))/t.Params[t.SlotOf(n)].Width
+	case Excerpt:
+		count = 4 + int(t.Attrs[n.Attr+3])
+	case Take, Put:
+		count = 3 + int(t.Attrs[n.Attr+2])
+	}
+	if count == 0 {
+		return nil
+	}
+	return t.Attrs[n.Attr:][:count]
+}
+
 // AddAttrs appends to Attrs and returns the position of the first number.
 func (t *Tape) AddAttrs(numbers ...int) uint32 {
 	at := len(t.Attrs)
@@ -168,7 +201,7 @@ func (t *Tape) AddAttrs(numbers ...int) uint32 {
 
 // SlotOf returns the slot of the parameter that a node reads.
 func (t *Tape) SlotOf(n *Node) int {
-	if n.Op == Lookup {
+	if n.Op.HasAttrs() {
 		return int(t.Attrs[n.Attr])
 	}
 	return int(n.Attr)

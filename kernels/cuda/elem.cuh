@@ -40,6 +40,7 @@ DEVICE float apply(Op op, float a, float b, float c, float k) {
     case Op::Adam: return a / (sqrtf(b) + k);
     case Op::Abs: return fabsf(a);
     case Op::Erf: return erff(a);
+    case Op::GELU: return mulGrad(0.5f * (1 + erff(a * 0.70710678f)), a);
     case Op::Max: return a > b || a != a ? a : b;
     case Op::Min: return a < b || a != a ? a : b;
     case Op::Through: return a;

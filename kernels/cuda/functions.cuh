@@ -39,7 +39,6 @@ __device__ __noinline__ float applyRare(Op op, float a, float b, float k) {
     case Op::Round: return roundf(a);
     case Op::Floor: return floorf(a);
     case Op::Pow: return powf(a, b);
-    case Op::Hypot: return sqrt(double(a) * a + double(k) * k);
     default: return NAN;
   }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fold.cuh"
+#include "layout.cuh"
 #include "turn.cuh"
 
 // Sources is the terms of one row.
@@ -13,7 +14,7 @@ struct Sources {
   DEVICE const float* operator[](u64 j) const { return pointer<const float>(word(all, first + j)); }
 };
 
-// gatherTile serves rows of at most FewSources. A unit is a span of the output.
+// gatherTile serves dense rows of at most FewSources. A unit is a span of the output.
 DEVICE void gatherTile(const Step& s, const Unit& u, Turn turn) {
   constexpr u32 InFlight = 4;  // elements
   const Sources sources(s, u.row);
@@ -46,6 +47,19 @@ DEVICE void gatherTile(const Step& s, const Unit& u, Turn turn) {
 // sumsTile serves all other rows. A unit is one element, and its team divides the sources.
 DEVICE void sumsTile(const Step& s, const Unit& u, FoldMemory& memory) {
   const Sources sources(s, u.row);
-  const float sum = fold<Total>(u, sources.count, memory, [=](u64 j) { return sources[j][u.index]; });
-  if (u.leads()) out(s, u.row)[u.index] = sum;
+  if (s.extents == 2) {
+    const float sum = fold<Total>(u, sources.count, memory, [=](u64 j) { return sources[j][u.index]; });
+    if (u.leads()) out(s, u.row)[u.index] = sum;
+    return;
+  }
+  const Seq layouts = dimSeq(s, 3);
+  const auto term = [=](u64 j) { return sources[j][Layout::of(word(layouts, sources.first + j)).offset(u.index)]; };
+  float sum = 0;
+  if (s.team > 1) {
+    sum = fold<Total>(u, sources.count, memory, term);
+  } else if (u.live) {
+#pragma unroll 1
+    for (u64 j = 0; j < sources.count; j++) sum = j == 0 ? term(j) : sum + term(j);
+  }
+  if (u.leads()) out(s, u.row)[Layout::of(dim(s, 2, u.row)).offset(u.index)] = sum;
 }

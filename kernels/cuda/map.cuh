@@ -2,6 +2,7 @@
 #pragma once
 
 #include "elem.cuh"
+#include "layout.cuh"
 #include "turn.cuh"
 #include "unit.cuh"
 
@@ -21,6 +22,26 @@ DEVICE Move moveOf(const Step& s, u32 k, u32 row) {
   return {word(operand, row) + a.offset * sizeof(float), a.scalar ? 0 : u32(sizeof(float)), a.reg};
 }
 
+// StridedMove is a Move in a step that has layouts.
+struct alignas(16) StridedMove {
+  u64 address;
+  Layout layout;
+  u32 reg;
+
+  DEVICE float& element(u32 i) const { return pointer<float>(address)[i < layout.run ? u64(i) * layout.step : layout.offset(i)]; }
+};
+
+DEVICE StridedMove stridedMoveOf(const Step& s, u32 k, u32 row) {
+  const Move m = moveOf(s, k, row);
+  Layout layout = Layout::of(0);
+  if (m.pitch == 0) {
+    layout.step = 0;
+  } else if (k < s.program.loads && s.extents > 1) {
+    layout = Layout::of(dim(s, 1 + pointer<const Access>(s.program.accesses)[k].operand, row));
+  }
+  return {m.address, layout, m.reg};
+}
+
 // MapMemory holds the program's registers, which are indexed at run time and so
 // cannot be the GPU's own. A program with too many for every thread to have a
 // set is given teams, in which only the leader works.
@@ -31,7 +52,10 @@ struct MapMemory {
   static constexpr u32 MaxMoves = 512, MaxInstrs = 128;
 
   float registers[RegisterFile];  // set after set
-  Move moves[MaxMoves];           // row after row
+  union {                         // row after row
+    Move moves[MaxMoves];
+    StridedMove stridedMoves[MaxMoves / 2];
+  };
   Instr code[MaxInstrs];
   u32 firstRow, lastRow;
 };
@@ -52,7 +76,7 @@ DEVICE void load(Moves moves, u32 first, u32 count, u32 element, Registers r) {
   u32 regs[GroupLoads];
 #pragma unroll
   for (u32 k = 0; k < GroupLoads; k++) {
-    const Move m = moves(min(first + k, count - 1));
+    const auto m = moves(min(first + k, count - 1));
     values[k] = m.element(element), regs[k] = m.reg;
   }
   if constexpr (Groups > 1) {
@@ -97,7 +121,7 @@ DEVICE void mapSpan(const Program p, const Instr* code, Moves moves, Span span, 
     interpret(code, r);
 #pragma unroll 1
     for (u32 k = p.loads; k < p.loads + p.stores; k++) {
-      const Move m = moves(k);
+      const auto m = moves(k);
       m.element(i) = r[m.reg];
     }
   }
@@ -116,17 +140,24 @@ DEVICE void mapTile(const Step& s, const Unit& u, Turn turn, MapMemory& memory) 
   __syncthreads();
   const u32 each = p.loads + p.stores, firstRow = memory.firstRow;
   const u64 moves = u64(memory.lastRow - firstRow + 1) * each;
-  const bool fits = moves <= memory.MaxMoves && p.instrs <= memory.MaxInstrs;
-  for (u32 n = threadIdx.x; fits && n < moves; n += Threads) memory.moves[n] = moveOf(s, n % each, firstRow + n / each);
+  const bool strided = s.extents > 1, fits = moves << strided <= memory.MaxMoves && p.instrs <= memory.MaxInstrs;
+  for (u32 n = threadIdx.x; fits && n < moves; n += Threads) {
+    if (strided) {
+      memory.stridedMoves[n] = stridedMoveOf(s, n % each, firstRow + n / each);
+    } else {
+      memory.moves[n] = moveOf(s, n % each, firstRow + n / each);
+    }
+  }
   __syncthreads();
   turn.await();
 
   if (!u.leads()) return;
   const Registers r{reinterpret_cast<char*>(memory.registers + threadIdx.x * p.registers)};
-  if (fits) {
+  if (fits && !strided) {
     const Move* own = memory.moves + (u.row - firstRow) * each;
     mapSpan<GroupsInFlight>(p, memory.code, [=](u32 k) { return own[k]; }, span, r);
   } else {
-    mapSpan<1>(p, code, [&](u32 k) { return moveOf(s, k, u.row); }, span, r);
+    const StridedMove* own = memory.stridedMoves + (u.row - firstRow) * each;
+    mapSpan<1>(p, fits ? memory.code : code, [&](u32 k) { return fits ? own[k] : stridedMoveOf(s, k, u.row); }, span, r);
   }
 }

@@ -8,7 +8,7 @@
 // factorOf returns the step's left factor if n is 0, and its right one if n is 1.
 DEVICE Factor factorOf(const Step& s, u32 n, u32 row) {
   Factor f{inSeq(s, n), u32(dim(s, n, row)), u32(dim(s, 2, row)), n == 0 ? s.transA : !s.transB};
-  if (s.kind != Kind::Product) f.vectors = {word(f.vectors, row), i64(sizeof(float) * (f.lengthwise ? f.depth : f.lines))};
+  if (s.kind != Kind::Product) f.vectors = {word(f.vectors, row), i64(sizeof(float) * dim(s, 3 + n, row))};
   return f;
 }
 

@@ -34,3 +34,6 @@ DEVICE T* out(const Step& s, u32 row) {
 }
 
 DEVICE u64 dim(const Step& s, u32 n, u32 row) { return word(dimSeq(s, n), row); }
+
+// floatDim returns an extent that has the bits of a float.
+DEVICE float floatDim(const Step& s, u32 n, u32 row) { return __uint_as_float(u32(dim(s, n, row))); }

@@ -1,6 +1,7 @@
 // The kernel. It interprets a list of steps, whose tiles are dealt out to the
 // blocks in turn. If the steps are of several phases, blocks wait for each other, so
 // the launch must be cooperative: that guarantees that all of them are running.
+#include "attention.cuh"
 #include "axis.cuh"
 #include "convert.cuh"
 #include "cumsum.cuh"
@@ -10,6 +11,8 @@
 #include "map.cuh"
 #include "matmul.cuh"
 #include "random.cuh"
+#include "rotate.cuh"
+#include "standardize.cuh"
 #include "strided.cuh"
 #include "topk.cuh"
 #include "turn.cuh"
@@ -20,6 +23,7 @@ union Memory {
   FoldMemory fold;
   PatchMemory patch;
   ScatterMemory scatter;
+  AttentionMemory attention;
 };
 
 // runRareTile is a real call, which leaves the common primitives their registers.
@@ -31,6 +35,9 @@ __device__ __noinline__ void runRareTile(const Step& s, Unit u, Memory& memory) 
     case Kind::Best: return bestTile(s, u, memory.fold);
     case Kind::Place: return placeTile(s, u, memory.fold);
     case Kind::Invert: return invertTile(s, u, memory.fold);
+    case Kind::Standardize: return standardizeTile(s, u, memory.fold);
+    case Kind::StandardizeGrad: return standardizeGradTile(s, u, memory.fold);
+    case Kind::Rotate: return rotateTile(s, u);
     default: __trap();
   }
 }
@@ -86,6 +93,19 @@ DEVICE void share(Step& to, const Step& from) {
   __syncthreads();
 }
 
+// runAttention is runTile for attention, which needs every register. So the block's place in
+// the launch waits in shared memory: otherwise it would spill, and the products with it.
+DEVICE void runAttention(const Step& s, u64& tile, u32& unreported, Finder& finder, Turn turn, Memory& memory) {
+  __shared__ struct {
+    u64 tile;
+    u32 unreported, window;
+  } saved;
+  if (threadIdx.x == 0) saved = {tile, unreported, finder.window};
+  attentionTile(s, unitOf(s, tile - s.firstTile), turn, memory.attention);
+  tile = saved.tile, unreported = saved.unreported, finder.window = saved.window;
+  finder.watch();
+}
+
 // BlocksPerProcessor is the most that leaves the kernel registers enough not to spill.
 constexpr int BlocksPerProcessor = 2;
 
@@ -98,7 +118,12 @@ extern "C" __global__ void __launch_bounds__(Threads, BlocksPerProcessor)
   u32 unreported = 0;  // the block's tiles in this phase
   for (u64 tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
     share(s, finder.stepOf(tile));
-    runTile(s, tile - s.firstTile, Turn{done, unreported == 0 ? s.phaseStart : 0}, memory);
+    const Turn turn{done, unreported == 0 ? s.phaseStart : 0};
+    if (attends(s.kind)) {
+      runAttention(s, tile, unreported, finder, turn, memory);
+    } else {
+      runTile(s, tile - s.firstTile, turn, memory);
+    }
     unreported++;
     if (tile + gridDim.x >= s.phaseEnd && s.phaseEnd < tiles) {
       report(done, unreported);

@@ -13,6 +13,7 @@ constexpr u32 Threads = 256;
 constexpr u32 RegisterFile = 8448;
 constexpr u32 Quad = 4, MaxSide = 64;
 constexpr u32 FewSources = 4;
+constexpr u32 AttendBand = 4, AttendGradBand = 2, MaxLanes = 32, SliceFloats = 8;
 constexpr u32 End = 255;
 constexpr i64 Listed = i64(0x8000000000000000);
 
@@ -36,6 +37,12 @@ enum class Kind : u8 {
   Best = 16,
   Place = 17,
   Invert = 18,
+  Standardize = 19,
+  StandardizeGrad = 20,
+  Rotate = 21,
+  Attend = 22,
+  AttendByQueries = 23,
+  AttendByKeys = 24,
 };
 
 enum class Func : u8 {
@@ -53,6 +60,7 @@ enum class Func : u8 {
   Center = 11,
   CumSum = 12,
   CumSumBack = 13,
+  Centered = 14,
 };
 
 enum class Op : u32 {
@@ -102,7 +110,7 @@ enum class Op : u32 {
   Max = 43,
   Min = 44,
   Pow = 45,
-  Hypot = 46,
+  GELU = 46,
   Through = 47,
 };
 

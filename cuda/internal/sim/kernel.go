@@ -54,6 +54,8 @@ var primitives = map[table.Kind]plan.Kind{
 	table.Reduce: plan.Reduce, table.Normalize: plan.Normalize, table.Random: plan.Random,
 	table.CumSum: plan.Normalize, table.Index: plan.Index, table.Scatter: plan.Scatter,
 	table.Best: plan.TopK, table.Place: plan.TopK, table.Invert: plan.Invert,
+	table.Standardize: plan.Standardize, table.StandardizeGrad: plan.StandardizeGrad, table.Rotate: plan.Rotate,
+	table.Attend: plan.Attend, table.AttendByQueries: plan.AttendGrad, table.AttendByKeys: plan.AttendGrad,
 }
 
 // runStep turns a step back into a plan for the CPU.
@@ -64,7 +66,7 @@ func (m *Machine) runStep(s table.Step) {
 	rows := rowsOf(s)
 	switch s.Kind {
 	case table.Gather, table.Sums:
-		addGather(p, seqs, rows)
+		addGather(p, s.Kind, seqs, rows)
 	case table.Product:
 		addProduct(p, s, seqs)
 	case table.ToHalf, table.ToBFloat, table.FromHalf:
@@ -78,7 +80,9 @@ func (m *Machine) runStep(s table.Step) {
 		}
 		lists := make([]plan.Seq, len(seqs))
 		for i, seq := range seqs {
-			lists[i] = list(p, seq, rows)
+			if isExtent := i >= int(s.Inputs+s.Outputs); isExtent || seq != (table.Seq{}) {
+				lists[i] = list(p, seq, rows)
+			}
 		}
 		step := plan.Step{Kind: kind, Func: s.Func, TransA: s.TransA, TransB: s.TransB, Rows: len(rows)}
 		if kind == plan.Map {
@@ -118,13 +122,19 @@ func list(p *plan.Plan, s table.Seq, rows []int) plan.Seq {
 	return p.List(words)
 }
 
-func addGather(p *plan.Plan, seqs []table.Seq, rows []int) {
+func addGather(p *plan.Plan, kind table.Kind, seqs []table.Seq, rows []int) {
 	sources, to, lengths, starts := seqs[0], seqs[1], seqs[2], seqs[3]
+	layout := func(d, i int) plan.Layout {
+		if len(seqs) == 4 || kind == table.Gather {
+			return plan.Dense
+		}
+		return plan.Layout(word(seqs[2+d], i))
+	}
 	var g plan.Gatherer
 	for _, row := range rows {
-		g.Row(plan.Addr(word(to, row)), int(word(lengths, row)))
-		for n := word(starts, row); n < word(starts, row+1); n++ {
-			g.Source(plan.Addr(word(sources, int(n))))
+		g.RowAs(plan.Addr(word(to, row)), int(word(lengths, row)), layout(2, row))
+		for n := int(word(starts, row)); n < int(word(starts, row+1)); n++ {
+			g.SourceAs(plan.Addr(word(sources, n)), layout(3, n))
 		}
 	}
 	g.AddTo(p)

@@ -56,6 +56,7 @@ type Encoder struct {
 
 	// Temporaries.
 	shares                  []share
+	inputs                  []Seq
 	from, to, lengths, ends []uint64
 	bundled                 []plan.Transfer
 }

@@ -19,6 +19,9 @@ const (
 	Quad, MaxSide = 4, 64
 	// FewSources is the most that a row of a Gather has.
 	FewSources = 4
+	// A band of attention is AttendBand neighbouring columns of one head, or AttendGradBand for
+	// the gradients. It has up to MaxLanes lanes, each of which holds SliceFloats of every column.
+	AttendBand, AttendGradBand, MaxLanes, SliceFloats = 4, 2, 32, 8
 	// End is the Op of the instruction that ends a program.
 	End = math.MaxUint8
 	// Listed is the Stride of a Seq whose words stand in memory.
@@ -39,7 +42,7 @@ type Kind uint8
 const (
 	Map       Kind = iota // a span of elements
 	Gather                // a span of the output
-	Sums                  // plan.Gather, of many sources: an element of the output
+	Sums                  // plan.Gather, of many sources or with layouts: an element of the output
 	Dots                  // plan.MatMul: an element of the output
 	Patches               // plan.MatMul: a patch of the output
 	Product               // likewise
@@ -56,11 +59,18 @@ const (
 	Best                  // plan.TopK: a line along the middle axis
 	Place                 // plan.TopK: an element of the input
 	Invert                // a matrix
+
+	Standardize     // a column
+	StandardizeGrad // likewise
+	Rotate          // one pair of every head of a column
+	Attend          // a lane of a band of queries; Width is the lanes of a band
+	AttendByQueries // plan.AttendGrad, of the queries and the scores: likewise
+	AttendByKeys    // plan.AttendGrad, of the keys and the values: a lane of a band of keys
 	numKinds
 )
 
 // Seq gives one word for each row: Base + i·Stride, or if Stride is Listed, the
-// word at address Base + 8i.
+// word at address Base + 8i. An empty sequence gives zeros.
 type Seq struct {
 	Base   uint64
 	Stride int64

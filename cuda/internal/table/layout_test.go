@@ -50,6 +50,7 @@ constexpr u32 Threads = %d;
 constexpr u32 RegisterFile = %d;
 constexpr u32 Quad = %d, MaxSide = %d;
 constexpr u32 FewSources = %d;
+constexpr u32 AttendBand = %d, AttendGradBand = %d, MaxLanes = %d, SliceFloats = %d;
 constexpr u32 End = %d;
 constexpr i64 Listed = i64(%#x);
 `
@@ -59,6 +60,8 @@ var kindNames = [numKinds]string{
 	Strided: "Strided", Reduce: "Reduce", Normalize: "Normalize", Random: "Random",
 	ToHalf: "ToHalf", ToBFloat: "ToBFloat", FromHalf: "FromHalf",
 	CumSum: "CumSum", Index: "Index", Scatter: "Scatter", Best: "Best", Place: "Place", Invert: "Invert",
+	Standardize: "Standardize", StandardizeGrad: "StandardizeGrad", Rotate: "Rotate",
+	Attend: "Attend", AttendByQueries: "AttendByQueries", AttendByKeys: "AttendByKeys",
 }
 
 var funcNames = [plan.NumFuncs]string{
@@ -66,7 +69,7 @@ var funcNames = [plan.NumFuncs]string{
 	plan.Softmax: "Softmax", plan.LogSoftmax: "LogSoftmax",
 	plan.SoftmaxGrad: "SoftmaxGrad", plan.LogSoftmaxGrad: "LogSoftmaxGrad",
 	plan.LogSumExp: "LogSumExp", plan.CumSum: "CumSum", plan.CumSumBack: "CumSumBack",
-	plan.Norm: "Norm", plan.StrictArgMax: "StrictArgMax", plan.Center: "Center",
+	plan.Norm: "Norm", plan.StrictArgMax: "StrictArgMax", plan.Center: "Center", plan.Centered: "Centered",
 }
 
 var typeNames = map[string]string{
@@ -80,7 +83,8 @@ func header() string {
 		opNames = append(opNames, op.String())
 	}
 	listed := int64(Listed)
-	return fmt.Sprintf(preamble, Threads, RegisterFile, Quad, MaxSide, FewSources, End, uint64(listed)) +
+	return fmt.Sprintf(preamble, Threads, RegisterFile, Quad, MaxSide, FewSources,
+		AttendBand, AttendGradBand, MaxLanes, SliceFloats, End, uint64(listed)) +
 		enum[Kind](kindNames[:]) + enum[plan.Func](funcNames[:]) + enum[Op](opNames) +
 		record[Seq]() + record[Program]() + record[Step]() + record[Access]() + record[Instr]()
 }

@@ -40,8 +40,11 @@ func (e *Encoder) list(words []uint64) Seq {
 	return Seq{uint64(addr), Listed}
 }
 
-// seq translates a sequence of the plan, whose Words begin the table.
+// seq translates a sequence of the plan, whose Words begin the table. An empty one gives zeros.
 func (e *Encoder) seq(s plan.Seq) Seq {
+	if s.Len == 0 {
+		return Seq{}
+	}
 	if s.Listed {
 		return Seq{uint64(e.table) + 8*s.Base, Listed}
 	}
@@ -50,13 +53,41 @@ func (e *Encoder) seq(s plan.Seq) Seq {
 
 // seqs writes the sequences of a step.
 func (e *Encoder) seqs(s *plan.Step) plan.Addr {
+	in := e.inputs[:0]
+	for _, seq := range e.plan.In(s) {
+		in = append(in, e.seq(seq))
+	}
+	if e.inputs = in; s.Kind == plan.Map {
+		for _, load := range s.Program.Loads {
+			if load.Number {
+				in[load.Operand] = e.addressesOf(e.plan.In(s)[load.Operand])
+			}
+		}
+	}
 	addr := e.beginRecord()
-	for _, seqs := range [...][]plan.Seq{e.plan.In(s), e.plan.Out(s), e.plan.Dim(s)} {
+	put(e, in...)
+	for _, seqs := range [...][]plan.Seq{e.plan.Out(s), e.plan.Dim(s)} {
 		for _, seq := range seqs {
 			put(e, e.seq(seq))
 		}
 	}
 	return addr
+}
+
+// addressesOf returns where some words lie in the table, so that the kernel can load a number
+// as it does any scalar.
+func (e *Encoder) addressesOf(s plan.Seq) Seq {
+	switch {
+	case s.Listed:
+		return Seq{e.seq(s).Base, 8}
+	case s.Constant():
+		return Seq{Base: e.list([]uint64{s.Base}).Base}
+	}
+	addr := e.beginRecord()
+	for i := range int(s.Len) {
+		put(e, e.plan.Word(s, i))
+	}
+	return Seq{uint64(addr), 8}
 }
 
 // program writes a program, unless the table has it already.

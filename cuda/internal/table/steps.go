@@ -46,6 +46,14 @@ func (e *Encoder) step(s *plan.Step) {
 	if s.Kind == plan.Map || s.Kind == plan.Gather {
 		head.Span = spanFor(total(p, dim[0]), s.Rows)
 	}
+	if s.Kind == plan.Attend || s.Kind == plan.AttendGrad {
+		e.attention(head, s)
+		return
+	}
+	e.addRows(head, s, dim)
+}
+
+func (e *Encoder) addRows(head Step, s *plan.Step, dim []plan.Seq) {
 	if uniform(s, dim) {
 		e.addUniform(head, e.shareOf(&head, s, dim, 0))
 	} else {
@@ -82,8 +90,8 @@ func (s *Step) spans(n int) int { return (n + int(s.Span) - 1) >> bits.TrailingZ
 func uniform(s *plan.Step, dim []plan.Seq) bool {
 	switch s.Kind {
 	case plan.Gather:
-		return dim[0].Constant() && !dim[1].Listed
-	case plan.Random:
+		return dim[0].Constant() && !dim[1].Listed && len(dim) == 2
+	case plan.Map, plan.Random:
 		return dim[0].Constant()
 	default:
 		return !slices.ContainsFunc(dim, func(d plan.Seq) bool { return !d.Constant() })
@@ -130,7 +138,7 @@ func (e *Encoder) shareOf(head *Step, s *plan.Step, dim []plan.Seq, row int) sha
 	case plan.Map:
 		return share{method{kind: Map, team: registerTeam(head.Program.Registers)}, head.spans(d(0))}
 	case plan.Gather:
-		if sources := e.plan.Int(dim[1], row+1) - d(1); sources > FewSources {
+		if sources := e.plan.Int(dim[1], row+1) - d(1); sources > FewSources || e.hasLayouts(s, row) {
 			return folds(Sums, d(0), sources)
 		}
 		return elements(Gather, head.spans(d(0)))
@@ -157,11 +165,33 @@ func (e *Encoder) shareOf(head *Step, s *plan.Step, dim []plan.Seq, row int) sha
 		return folds(Scatter, d(0)*d(3), max(d(1), d(2)))
 	case plan.TopK:
 		return ranking(d(0)*d(3), d(1), d(2))
+	case plan.Standardize:
+		return folds(Standardize, d(1), d(0))
+	case plan.StandardizeGrad:
+		return folds(StandardizeGrad, d(1), d(0))
+	case plan.Rotate:
+		return folds(Rotate, d(0)/2*d(2), d(1))
 	case plan.Invert:
 		return folds(Invert, 1, d(0)*d(0))
+	case plan.Attend, plan.AttendGrad:
+		a := e.plan.Attention(s, row)
+		return bands(head.Kind, &a)
 	default:
 		panic(fmt.Sprintf("cuda: no kernel for primitive %v", s.Kind))
 	}
+}
+
+// hasLayouts reports whether the output or any source of a row of a Gather is not dense.
+func (e *Encoder) hasLayouts(s *plan.Step, row int) bool {
+	p, dim := e.plan, e.plan.Dim(s)
+	if len(dim) == 2 {
+		return false
+	}
+	layouts := p.OutputLayout(s, row)
+	for source := p.Int(dim[1], row); source < p.Int(dim[1], row+1); source++ {
+		layouts |= p.SourceLayout(s, source)
+	}
+	return layouts != plan.Dense
 }
 
 // folds returns the share of a row whose units each combine some terms. A thread

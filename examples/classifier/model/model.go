@@ -16,6 +16,10 @@ const Heads = 4
 // positions is how many have an embedding. Later words share the last.
 const positions = 256
 
+// epsilon is that of the norms. Saved models were trained with it, and under nn's default
+// some of their labels would change.
+const epsilon = 1e-16
+
 // Transformer labels the root of a tree from its words alone. It serves one goroutine at a time.
 type Transformer struct {
 	words, labels      *nn.Vocab
@@ -23,9 +27,7 @@ type Transformer struct {
 	layers             [2]encoderLayer
 	out                *nn.Linear
 
-	// These are reused, so that a training step allocates nothing.
-	ids []int
-	xs  []graph.Expr
+	ids, at []int // reused, so that a training step allocates nothing
 }
 
 type encoderLayer struct {
@@ -45,9 +47,9 @@ func New(params *graph.Params, words, labels *nn.Vocab, n int) *Transformer {
 	for i := range m.layers {
 		p := params.Sub(fmt.Sprint("layer", i+1))
 		m.layers[i] = encoderLayer{
-			norm1:     nn.NewLayerNorm(p.Sub("norm1"), n),
+			norm1:     nn.NewLayerNorm(p.Sub("norm1"), n, nn.Epsilon(epsilon)),
 			attention: nn.NewAttention(p.Sub("attention"), n, Heads),
-			norm2:     nn.NewLayerNorm(p.Sub("norm2"), n),
+			norm2:     nn.NewLayerNorm(p.Sub("norm2"), n, nn.Epsilon(epsilon)),
 			up:        nn.NewLinear(p.Sub("up"), n, 4*n),
 			down:      nn.NewLinear(p.Sub("down"), 4*n, n),
 		}
@@ -79,11 +81,10 @@ func (m *Transformer) Scores(g *graph.Graph, t treebank.Tree) graph.Expr {
 
 // ScoreWords is Scores for the numbers of some words.
 func (m *Transformer) ScoreWords(g *graph.Graph, words []int) graph.Expr {
-	m.xs = m.xs[:0]
-	for i, word := range words {
-		m.xs = append(m.xs, g.Lookup(m.embeddings, word).Add(g.Lookup(m.places, min(i, positions-1))))
+	for len(m.at) < len(words) {
+		m.at = append(m.at, min(len(m.at), positions-1))
 	}
-	x := graph.Concat(1, m.xs...)
+	x := g.LookupColumns(m.embeddings, words...).Add(g.LookupColumns(m.places, m.at[:len(words)]...))
 	for _, layer := range m.layers {
 		x = layer.apply(x)
 	}

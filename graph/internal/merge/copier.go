@@ -8,30 +8,29 @@ import (
 
 // copier appends the nodes of requests to one tape, on which they share their parameters.
 type copier struct {
-	to         tape.Tape
-	slots      map[*weights.Param]int32
-	transposes []int32 // by slot: the node of the parameter's transpose, or tape.NoArg
-	revived    []int32 // the copies of older nodes that had no value
-	err        error
+	to      tape.Tape
+	slots   map[*weights.Param]int32
+	revived []int32 // the copies of older nodes that had no value
+	err     error
 
 	// The request being copied.
-	r           *Request
-	attrs, data int     // what to add to a position in its tape's
-	ownSlots    []int32 // by its slot: the merged one plus 1, or 0
+	r        *Request
+	data     int     // what to add to a position in its tape's
+	ownSlots []int32 // by its slot: the merged one plus 1, or 0
 }
 
 func (c *copier) reset() {
 	clear(c.slots)
-	c.transposes, c.revived, c.err = c.transposes[:0], c.revived[:0], nil
+	c.revived, c.err = c.revived[:0], nil
 }
 
 // copyRequest copies a request's pending nodes, and what they need of its older ones. It
 // appends the copies of its targets.
 func (c *copier) copyRequest(r *Request, targets []int32) []int32 {
 	from, to := r.tape, &c.to
-	c.r, c.attrs, c.data = r, len(to.Attrs)-r.flushed.Attrs, len(to.Data)-r.flushed.Data
+	c.r, c.data = r, len(to.Data)-r.flushed.Data
 	c.ownSlots = flat.Zeroed(c.ownSlots[:0], len(from.Params))
-	to.Attrs, to.Data = append(to.Attrs, from.Attrs[r.flushed.Attrs:]...), append(to.Data, from.Data[r.flushed.Data:]...)
+	to.Data = append(to.Data, from.Data[r.flushed.Data:]...)
 	r.merged = flat.Zeroed(r.merged[:min(len(r.merged), len(from.Nodes))], len(from.Nodes))
 	// Left until they were needed, these would land inside a definition, where nodes get no value.
 	for _, id := range r.RoutineParams {
@@ -60,13 +59,13 @@ func (c *copier) idOf(id int32) int32 {
 	return c.copyOld(id)
 }
 
-// copyOld copies a node of an earlier flush: as its address, or, if it was fused away,
+// copyOld copies a node of an earlier flush: as its address, or, if it has none,
 // with its arguments. That recursion stays within one group.
 func (c *copier) copyOld(id int32) (merged int32) {
 	r := c.r
 	if n := &r.tape.Nodes[id]; r.addrs[id] != 0 {
 		merged = c.to.Add(tape.Extern, 0, c.to.AddAttrs(int(r.addrs[id])), c.shapeOf(n), tape.NoArg, tape.NoArg)
-	} else if merged = c.copy(n); !isShared(r.tape, n) {
+	} else if merged = c.copy(n); n.Op != tape.Param && !n.Op.IsView() {
 		c.revived = append(c.revived, merged)
 	}
 	r.old, r.merged[id] = append(r.old, id), merged+1
@@ -74,40 +73,45 @@ func (c *copier) copyOld(id int32) (merged int32) {
 }
 
 func (c *copier) copy(n *tape.Node) int32 {
-	from, to, attr := c.r.tape, &c.to, n.Attr
-	switch {
-	case n.Op == tape.Param:
+	from, to := c.r.tape, &c.to
+	if n.Op == tape.Param {
 		return c.param(n)
-	case isShared(from, n):
-		return c.transposedParam(n)
-	case n.Op.Variadic():
-		for _, a := range from.ArgsOf(n) { // old ones may add arguments of their own
-			c.idOf(a)
+	}
+	a, b := c.argsOf(n)
+	attr := n.Attr
+	switch {
+	case n.Op.HasAttrs():
+		attr, to.Attrs = uint32(len(to.Attrs)), append(to.Attrs, from.AttrsOf(n)...)
+		if n.Op.ReadsParam() {
+			to.Attrs[attr] = uint64(c.slotOf(n))
 		}
-		first := int32(len(to.Args))
-		for _, a := range from.ArgsOf(n) {
-			to.Args = append(to.Args, c.idOf(a))
-		}
-		return to.Add(n.Op, n.Fn, attr, c.shapeOf(n), first, int32(len(to.Args)))
-	case n.Op == tape.Product:
+	case n.Op.ReadsParam():
 		attr = uint32(c.slotOf(n))
 	case n.Op == tape.Input:
 		attr += uint32(c.data)
-	case n.Op.HasAttrs():
-		if attr += uint32(c.attrs); n.Op == tape.Lookup {
-			to.Attrs[attr] = uint64(c.slotOf(n))
-		}
 	}
-	return to.Add(n.Op, n.Fn, attr, c.shapeOf(n), c.idOf(n.Args[0]), c.idOf(n.Args[1]))
+	return to.Add(n.Op, n.Fn, attr, c.shapeOf(n), a, b)
 }
 
-// isShared reports whether a node is a parameter or its transpose, of which each flush has one.
-func isShared(t *tape.Tape, n *tape.Node) bool {
-	if n.Op != tape.Swap {
-		return n.Op == tape.Param
+// argsOf returns the Args of a node's copy.
+func (c *copier) argsOf(n *tape.Node) (a, b int32) {
+	if !n.Op.Variadic() {
+		return c.idOf(n.Args[0]), c.idOf(n.Args[1])
 	}
-	arg := &t.Nodes[n.Args[0]]
-	return arg.Op == tape.Param && t.Shape(arg.Shape).Rank() == 2 && t.Shape(n.Shape).Rank() == 2
+	args := c.r.tape.ArgsOf(n)
+	for _, id := range args { // old ones may add arguments of their own
+		c.idOf(id)
+	}
+	first := len(c.to.Args)
+	for _, id := range args {
+		c.to.Args = append(c.to.Args, c.idOf(id))
+	}
+	return int32(first), int32(len(c.to.Args))
+}
+
+// isShared reports whether a node is a parameter or a view of one. Each flush has its own.
+func isShared(t *tape.Tape, n *tape.Node) bool {
+	return n.Op == tape.Param || n.Op.IsView() && n.Op != tape.Repeat && t.Nodes[n.Args[0]].Op == tape.Param
 }
 
 func (c *copier) param(n *tape.Node) int32 {
@@ -117,16 +121,6 @@ func (c *copier) param(n *tape.Node) int32 {
 		s.Node = c.to.Add(tape.Param, 0, uint32(slot), c.shapeOf(n), tape.NoArg, tape.NoArg)
 	}
 	return s.Node
-}
-
-func (c *copier) transposedParam(n *tape.Node) int32 {
-	arg := &c.r.tape.Nodes[n.Args[0]]
-	slot := c.slotOf(arg)
-	if c.transposes[slot] == tape.NoArg {
-		s := c.to.Params[slot].Shape
-		c.transposes[slot] = c.to.Add(tape.Swap, 0, c.to.AddAttrs(1, s.Dim(0), s.Dim(1), 1), c.shapeOf(n), c.param(arg), tape.NoArg)
-	}
-	return c.transposes[slot]
 }
 
 // slotOf returns the merged slot of the weights that a node reads.
@@ -147,7 +141,7 @@ func (c *copier) share(own int) int32 {
 	slot, ok := c.slots[p]
 	if !ok {
 		slot = int32(c.to.AddSlot(p))
-		c.slots[p], c.transposes = slot, append(c.transposes, tape.NoArg)
+		c.slots[p] = slot
 	}
 	return slot
 }

@@ -2,6 +2,7 @@
 package replay
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -29,7 +30,7 @@ type Graph struct {
 
 // shownPasses are those that change a plan, in an order in which none needs a later one.
 var shownPasses = []planning.Pass{
-	0, planning.Views, planning.Fuse, planning.Components, planning.Absorb, planning.InlineSums, planning.DeferWeights,
+	0, planning.Views, planning.Merge, planning.Fuse, planning.Components, planning.Absorb, planning.InlineSums, planning.DeferWeights,
 }
 
 // Account plans a graph with one more pass at a time, and then times it. The caller holds
@@ -96,7 +97,8 @@ func (r *replay) run(off planning.Pass, timed bool) (*account.Run, error) {
 	r.planner = batcher.New(&r.tape, g.Strategy, cfg)
 	from := 0
 	for i, f := range g.History.flushes {
-		r.tape.Nodes, r.tape.Data = g.Tape.Nodes[:f.nodes], g.Tape.Data[:f.data]
+		repeatable, _ := slices.BinarySearch(g.Tape.Repeatable, int32(f.nodes))
+		r.tape.Nodes, r.tape.Data, r.tape.Repeatable = g.Tape.Nodes[:f.nodes], g.Tape.Data[:f.data], g.Tape.Repeatable[:repeatable]
 		forward := func(p *plan.Plan) error { return r.planner.Forward(p, g.History.targets[from:f.targets]...) }
 		if err := r.perform(forward, account.Task{Flush: i}); err != nil {
 			return nil, err

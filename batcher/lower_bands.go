@@ -1,0 +1,84 @@
+package batcher
+
+import "github.com/shoal-ml/shoal/internal/plan"
+
+// A Take, a Put and an Excerpt each relate a matrix to a stack of some of its bands.
+
+// eachBand visits the bands of a run, given the attributes of a Take and where the stack lies.
+func eachBand(attrs []uint64, of ref, stack plan.Addr, visit func(band)) {
+	height, rows, count := int32(attrs[0]), int32(attrs[1]), int32(attrs[2])
+	for i, first := range attrs[3:][:count] {
+		visit(band{frame{of.offset, of.size, height}, int32(first), rows, stack.Plus(i * int(rows)), rows * count})
+	}
+}
+
+// stackBands copies the bands of a matrix of some size to a stack.
+func (l *lowerer) stackBands(attrs []uint64, from plan.Addr, size int32, stack plan.Addr) {
+	eachBand(attrs, ref{size: size}, stack, func(b band) {
+		l.gather.RowAs(b.from, int(b.rows*(b.size/b.height)), b.layout(b.rows, b.pitch))
+		l.gather.SourceAs(from.Plus(int(b.first)), b.layout(b.rows, b.height))
+	})
+}
+
+func (l *lowerer) take(batch []int32) {
+	l.placeResults(batch, 0)
+	for _, u := range batch {
+		x := l.operand(u, 0)
+		l.stackBands(l.attrsOf(u), l.addrOf(x), x.size, l.resultOf(u).addr)
+	}
+	l.gather.AddTo(l.plan)
+}
+
+func (l *lowerer) takeGrad(batch []int32) {
+	l.settle(batch, 0, 1)
+	for _, u := range batch {
+		l.giveBands(l.attrsOf(u), l.operand(u, 0), l.gradientOf(l.units[u].result))
+	}
+}
+
+func (l *lowerer) giveBands(attrs []uint64, to ref, stack plan.Addr) {
+	eachBand(attrs, to, stack, func(b band) { l.giveBand(to.value, b) })
+}
+
+func (l *lowerer) put(batch []int32) {
+	l.placeResults(batch, 0)
+	for _, u := range batch {
+		v := l.resultOf(u)
+		l.bands = l.bands[:0]
+		eachBand(l.attrsOf(u), ref{size: v.size}, l.addrOf(l.operand(u, 0)), func(b band) { l.bands = append(l.bands, b) })
+		l.overlay.sum(&l.gather, v.addr, l.bands, false)
+	}
+	l.gather.AddTo(l.plan)
+}
+
+func (l *lowerer) putGrad(batch []int32) {
+	l.settle(batch, 0, 1)
+	stacks := l.newShares(batch, 0)
+	for i, u := range batch {
+		l.stackBands(l.attrsOf(u), l.gradientOf(l.units[u].result), l.resultOf(u).size, l.plan.Addr(stacks, i))
+	}
+	l.gather.AddTo(l.plan)
+}
+
+func (l *lowerer) excerpt(batch []int32) {
+	l.placeResults(batch, 0)
+	for _, u := range batch {
+		attrs := l.attrsOf(u)
+		p := l.tape.Params[attrs[0]]
+		l.stackBands(attrs[1:], p.Weight.Addr, int32(p.Rows*p.Width), l.resultOf(u).addr)
+	}
+	l.gather.AddTo(l.plan)
+}
+
+func (l *lowerer) excerptGrad(batch []int32) {
+	l.settle(batch, 0, 1)
+	for _, u := range batch {
+		attrs, grad := l.attrsOf(u), l.gradientOf(l.units[u].result)
+		if l.cfg.NodeGradients {
+			l.giveBands(attrs[1:], l.refs[l.tape.Params[attrs[0]].Node], grad)
+			continue
+		}
+		p, o := l.currentParam(int(attrs[0]), u), &l.owed[attrs[0]]
+		eachBand(attrs[1:], ref{size: int32(p.Rows * p.Width)}, grad, func(b band) { o.bands = append(o.bands, b) })
+	}
+}

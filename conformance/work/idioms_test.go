@@ -1,0 +1,112 @@
+package work
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/shoal-ml/shoal/exec"
+	"github.com/shoal-ml/shoal/graph"
+)
+
+// slack is how many times the cost of its twin an idiom may have.
+const slack = 1.5
+
+func (i idiom) form(ordinary bool) model {
+	return func(p *graph.Params) func(*graph.Graph) graph.Expr {
+		minibatch := i.build(p, ordinary)
+		return func(g *graph.Graph) graph.Expr { return minibatch(g, rand.New(rand.NewPCG(1, 2))) }
+	}
+}
+
+func TestIdiomsCostWhatTheirTwinsDo(t *testing.T) {
+	for _, i := range idioms {
+		t.Run(i.name, func(t *testing.T) {
+			t.Parallel()
+			ordinary, twin := count(t, i.form(true)), count(t, i.form(false))
+			work, memory := float64(ordinary.work)/float64(twin.work), float64(ordinary.bytes)/float64(twin.bytes)
+			if t.Logf("%s: %.2f times the work, %.2f times the memory: %+v, %+v", i.name, work, memory, ordinary, twin); work > slack || memory > slack {
+				t.Fail()
+			}
+		})
+	}
+}
+
+// trainer takes steps of a model on the CPU, without an update.
+type trainer struct {
+	dev    *exec.Device
+	params *graph.Params
+	g      *graph.Graph
+	loss   func(*graph.Graph) graph.Expr
+}
+
+func newTrainer(t testing.TB, m model) trainer {
+	dev := exec.NewCPU()
+	t.Cleanup(func() { must(t, dev.Close()) })
+	params := graph.NewParams(dev, graph.Seed(1))
+	return trainer{dev, params, graph.New(dev), m(params)}
+}
+
+func (r trainer) step(t testing.TB) (loss float32, took time.Duration) {
+	start := time.Now()
+	r.g.Reset()
+	r.params.ZeroGradients()
+	y := r.loss(r.g)
+	loss, err := y.Scalar()
+	must(t, err)
+	must(t, r.g.Backward(y))
+	must(t, r.dev.Wait())
+	return loss, time.Since(start)
+}
+
+func TestTwinsHaveTheSameLoss(t *testing.T) {
+	for _, i := range idioms {
+		t.Run(i.name, func(t *testing.T) {
+			t.Parallel()
+			ordinary, _ := newTrainer(t, i.form(true)).step(t)
+			twin, _ := newTrainer(t, i.form(false)).step(t)
+			if !(math.Abs(float64(ordinary/twin-1)) < 1e-4) {
+				t.Errorf("the losses are %g and %g", ordinary, twin)
+			}
+		})
+	}
+}
+
+// BenchmarkIdioms gives each idiom's time and memory as multiples of its twin's, in turns.
+func BenchmarkIdioms(b *testing.B) {
+	for _, i := range idioms {
+		b.Run(i.name, func(b *testing.B) {
+			forms := [2]trainer{newTrainer(b, i.form(true)), newTrainer(b, i.form(false))}
+			var total [2]time.Duration
+			for _, r := range forms {
+				r.step(b)
+			}
+			for b.Loop() {
+				for k, r := range forms {
+					_, took := r.step(b)
+					total[k] += took
+				}
+			}
+			b.ReportMetric(float64(total[0])/float64(total[1]), "time/twin's")
+			b.ReportMetric(float64(forms[0].dev.Stats().MemoryPeak)/float64(forms[1].dev.Stats().MemoryPeak), "memory/twin's")
+		})
+	}
+}
+
+func TestASharedMatrixGetsOneGradient(t *testing.T) {
+	const n = 1000
+	c := count(t, func(p *graph.Params) func(*graph.Graph) graph.Expr {
+		w, start := weight(p, size, n), weight(p, size)
+		return func(g *graph.Graph) graph.Expr {
+			m, h := g.Param(w).Tanh(), g.Param(start)
+			for range n {
+				h = m.MatMul(m.Transpose().MatMul(h).Softmax(0))
+			}
+			return h.Sum()
+		}
+	})
+	if t.Logf("%+v", c); c.bytes > 4*c.forwardBytes {
+		t.Fail()
+	}
+}

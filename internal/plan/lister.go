@@ -1,0 +1,55 @@
+package plan
+
+// Lister collects a sequence of addresses. While they are evenly spaced it lists none, so the
+// columns of matrices that lie end to end cost as little as one. The zero value is ready to use.
+type Lister struct {
+	spaced Seq
+	words  []uint64 // all of them, once they are not evenly spaced
+}
+
+// Len returns the number of addresses so far.
+func (l *Lister) Len() int { return int(l.spaced.Len) + len(l.words) }
+
+// Reset forgets the addresses.
+func (l *Lister) Reset() { l.spaced, l.words = Seq{}, l.words[:0] }
+
+// Add appends n addresses that lie stride floats apart.
+func (l *Lister) Add(first Addr, stride, n int) {
+	if len(l.words) > 0 && n == 1 {
+		l.words = append(l.words, uint64(first))
+	} else {
+		l.addSpaced(Spaced(first, stride, n))
+	}
+}
+
+func (l *Lister) addSpaced(s Seq) {
+	switch old := &l.spaced; {
+	case len(l.words) > 0:
+		l.words = appendSpaced(l.words, s)
+	case old.Len == 0:
+		*old = s
+	case s.Stride == old.Stride && s.Base == old.Base+uint64(int64(old.Len)*old.Stride) && (s.Base^old.Base)>>offsetBits == 0 && old.Len+s.Len > 0:
+		old.Len += s.Len
+	default:
+		l.words, l.spaced = appendSpaced(appendSpaced(l.words, *old), s), Seq{}
+	}
+}
+
+// Append adds the addresses of another.
+func (l *Lister) Append(other *Lister) {
+	if len(other.words) > 0 {
+		l.words, l.spaced = append(appendSpaced(l.words, l.spaced), other.words...), Seq{}
+	} else if other.spaced.Len > 0 {
+		l.addSpaced(other.spaced)
+	}
+}
+
+// Take returns the sequence, and starts afresh.
+func (l *Lister) Take(p *Plan) Seq {
+	s := l.spaced
+	if len(l.words) > 0 {
+		s = p.List(l.words)
+	}
+	l.Reset()
+	return s
+}
