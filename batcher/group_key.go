@@ -112,7 +112,7 @@ func (g *grouper) prepareOperands(root int32) {
 		n := &t.Nodes[id]
 		for k, a := range t.ArgsOf(n) {
 			// A program has windows only into dense operands.
-			if r := g.refs[a]; r.view != 0 && !(g.readsInPlace(n, k, r) && (n.Op == tape.Product || int(r.size) == width)) {
+			if r := g.refs[a]; r.view != 0 && (!g.readsInPlace(n, k, r) || n.Op != tape.Product && int(r.size) != width) {
 				g.dense(a)
 			}
 		}

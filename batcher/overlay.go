@@ -112,7 +112,8 @@ func (o *overlay) cut(bands []band) {
 	}
 	o.stretches, o.sources = o.stretches[:0], o.sources[:0]
 	for k := range bands {
-		b, i := &bands[k], 0
+		b := &bands[k]
+		var i int
 		if isDense {
 			i = int(o.cutAt[b.first])
 		} else {

@@ -153,7 +153,8 @@ func rowsOfAComputedMatrix(p *graph.Params, ordinary bool) minibatch {
 	return func(g *graph.Graph, _ *rand.Rand) expr {
 		var losses []expr
 		for range 4 {
-			h, axis := expr{}, 0
+			var h expr
+			axis := 0
 			if ordinary {
 				h = g.Input(graph.Dims(rows, size), x).MatMul(g.Param(w).Transpose()).Tanh()
 			} else {
