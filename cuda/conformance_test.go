@@ -24,7 +24,12 @@ func TestPlansWithNoCuBLAS(t *testing.T) {
 }
 
 func TestPlansOnThePlainPath(t *testing.T) {
-	onBoth(t, func(t *testing.T, r rig) { plantest.Run(t, r.plain().open(t).backend) })
+	onBoth(t, func(t *testing.T, r rig) {
+		if !r.real {
+			plantest.OnlyInSweep(t)
+		}
+		plantest.Run(t, r.plain().open(t).backend)
+	})
 }
 
 func (r rig) opener(t testing.TB, options ...exec.Option) *exec.Device {

@@ -34,9 +34,11 @@ func (c alwaysQueued) Run(p *plan.Plan) error {
 
 // Neither the number of threads nor the queue may change a bit.
 func TestCPUConforms(t *testing.T) {
-	for _, instructions := range kernels.Available() {
+	for i, instructions := range kernels.Available() {
 		t.Run(instructions, func(t *testing.T) {
-			t.Parallel()
+			if t.Parallel(); i > 0 {
+				plantest.OnlyInSweep(t)
+			}
 			open := func(threads int) *cpuBackend {
 				return openCPUBackend(t, device.Config{Instructions: instructions, Threads: threads}).(*cpuBackend)
 			}

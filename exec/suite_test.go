@@ -1,8 +1,10 @@
 package exec_test
 
 import (
+	"path"
 	"testing"
 
+	"github.com/shoal-ml/shoal/conformance/plantest"
 	"github.com/shoal-ml/shoal/conformance/suite"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/kernels"
@@ -13,7 +15,14 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func TestSuite(t *testing.T) { onEveryInstructionSet(t, suite.Run) }
+func TestSuite(t *testing.T) {
+	onEveryInstructionSet(t, func(t *testing.T, open suite.Opener) {
+		if path.Base(t.Name()) != kernels.Available()[0] {
+			plantest.OnlyInSweep(t)
+		}
+		suite.Run(t, open)
+	})
+}
 
 func TestRecording(t *testing.T) {
 	suite.Recording(t, func(_ testing.TB, options ...exec.Option) *exec.Device { return exec.NewCPU(options...) })

@@ -88,7 +88,7 @@ var partOps = map[string]func(x expr, axis, i int) expr{
 
 // perElement is the most work of any op, forward and backward, for an element that it touches.
 // The extents are far larger, so a cost that grew with one of them would show.
-const perElement, long = 100, 2048
+const perElement, long = 100, 1024
 
 // beyondOperand returns the work of some uses of a tensor that is long along an axis, less that of
 // the tensor, and the number of its elements. The tensor is a parameter, or is computed.
