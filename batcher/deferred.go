@@ -14,12 +14,12 @@ type deferred struct {
 	deferrals []deferral
 
 	// Of the values that are being settled.
-	outers             []outer
-	slices             []band
-	overlaid           plan.Gatherer
-	scattered          table
-	overlays, scatters arena
-	isResolved         bool
+	outers                        []outer
+	slices                        []band
+	widened, overlaid             plan.Gatherer
+	scattered                     table
+	widenings, overlays, scatters arena
+	isResolved                    bool
 }
 
 // deferral is a band, or else an outer.
@@ -77,19 +77,27 @@ func (d *dag) canDefer(r ref, rows int) bool {
 func (l *lowerer) resolveDeferred(v int32) {
 	l.isResolved, l.outers, l.slices = true, l.outers[:0], l.slices[:0]
 	l.takeDeferred(v)
-	for terms := range sortedRuns(l.outers, l.compareOuters) {
-		if terms[0].inner > 0 {
-			l.give(terms[0].to, l.sumScatters(terms))
+	slices.SortStableFunc(l.outers, l.compareOuters)
+	for rest := l.outers; len(rest) > 0; {
+		to, n := l.leadingOuters(rest)
+		if rest[0].inner > 0 {
+			l.give(to, l.sumScatters(rest[:n]))
 		} else {
-			l.give(terms[0].to, l.sumOuters(terms))
+			l.give(to, l.sumOuters(to, rest[:n]))
 		}
+		rest = rest[n:]
 	}
 	l.takeDeferred(v) // a slice's product has become a band
-	for bands := range byFrame(l.slices) {
-		f := bands[0].frame
+	slices.SortStableFunc(l.slices, compareFrames)
+	for rest := l.slices; len(rest) > 0; {
+		f, n := leadingBands(rest)
+		for i := range n {
+			l.widen(&rest[i], f)
+		}
 		addr := l.grow(&l.overlays, int(f.size))
-		l.overlay.sum(&l.overlaid, addr, bands, false)
+		l.overlay.sum(&l.overlaid, addr, rest[:n], false)
 		l.give(ref{value: v, offset: f.offset, size: f.size}, addr)
+		rest = rest[n:]
 	}
 }
 
@@ -129,9 +137,19 @@ func (d *dag) compareRefs(a, b ref) int {
 
 // sumOuters returns where the sum of some products will be: it is one product of their
 // factors side by side.
-func (l *lowerer) sumOuters(terms []outer) plan.Addr {
+func (l *lowerer) sumOuters(to ref, terms []outer) plan.Addr {
 	x := l.sideBySide(len(terms), func(i int) matrix { return terms[i].x })
-	y := l.sideBySide(len(terms), func(i int) matrix { return terms[i].y })
+	if !slices.ContainsFunc(terms, func(o outer) bool { return o.to.size != to.size }) {
+		y := l.sideBySide(len(terms), func(i int) matrix { return terms[i].y })
+		return l.multiply(x, y.transpose(), false)
+	}
+	height := to.size / x.rows
+	y := denseMatrix(l.grow(&l.packing, int(height)*int(x.cols)), height, x.cols)
+	for at := y.addr; len(terms) > 0; terms = terms[1:] {
+		own, first := terms[0].y, (terms[0].to.offset-to.offset)/x.rows
+		padded(&l.packed, at, frame{size: height * own.cols, height: height}, first, own.rows, own.addr, own.layout())
+		at = at.Plus(int(height * own.cols))
+	}
 	return l.multiply(x, y.transpose(), false)
 }
 
@@ -149,8 +167,9 @@ func (l *lowerer) sumScatters(terms []outer) plan.Addr {
 func (l *lowerer) finishDeferred() {
 	if l.isResolved {
 		l.finishProducts()
+		l.widened.AddTo(l.plan)
 		l.overlaid.AddTo(l.plan)
 		l.scattered.addTo(l.plan, plan.Step{Kind: plan.Scatter}, 2, 1)
-		l.overlays, l.scatters, l.isResolved = 0, 0, false
+		l.widenings, l.overlays, l.scatters, l.isResolved = 0, 0, 0, false
 	}
 }

@@ -14,7 +14,7 @@ type given struct {
 	copies, totals, unswapped arena
 }
 
-// giveAs is give for floats that have a layout, and a run.
+// giveAs is give for floats that have a layout.
 func (l *lowerer) giveAs(to ref, from plan.Addr, layout plan.Layout) {
 	if layout != plan.Dense && l.grads[to.value].wanted {
 		addr := l.grow(&l.copies, int(to.size))

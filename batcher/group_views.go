@@ -60,9 +60,11 @@ func (d *dag) rowsOf(from ref, first, rows, height int32) ref {
 // runOfSlice finds some adjacent elements of a slice, if they are within one column or are whole ones.
 func (d *dag) runOfSlice(from ref, offset, size int32) ref {
 	v, run := d.viewOf(from), d.runOf(from)
+	if v.op != tape.Slice {
+		return ref{}
+	}
 	rows, height := v.extent[0], v.stride[1]
 	switch column, row := offset/rows, offset%rows; {
-	case v.op != tape.Slice:
 	case row+size <= rows:
 		return run.part(int(column*height+v.start+row), int(size))
 	case row == 0 && size%rows == 0:

@@ -51,6 +51,7 @@ type lowerer struct {
 
 	plan   *plan.Plan
 	gather plan.Gatherer
+	joint  arena // for attendGradJointly
 	rows   table
 	err    error // the first failure of a backward pass
 

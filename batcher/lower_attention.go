@@ -1,6 +1,10 @@
 package batcher
 
 import (
+	"cmp"
+	"math"
+	"slices"
+
 	"github.com/shoal-ml/shoal/internal/plan"
 	"github.com/shoal-ml/shoal/internal/rng"
 	"github.com/shoal-ml/shoal/internal/tape"
@@ -78,7 +82,84 @@ func (l *lowerer) attend(batch []int32) {
 }
 
 func (l *lowerer) attendGrad(batch []int32) {
-	grads := l.gradientAddrs(batch)
+	l.settle(batch, 0, 1)
+	alone := batch[:0]
+	for run := range sortedRuns(batch, l.compareMemories) {
+		if len(run) == 1 {
+			alone = append(alone, run[0])
+		} else {
+			l.attendGradJointly(run)
+		}
+	}
+	l.packed.AddTo(l.plan)
+	l.rows.addTo(l.plan, plan.Step{Kind: plan.AttendGrad}, 7, 4)
+	if l.packing, l.joint = 0, 0; len(alone) > 0 {
+		l.attendGradApart(alone)
+	}
+}
+
+// compareMemories gives 0 for units whose queries could have been one sequence: they all see the
+// whole of the same keys and values, in the same way.
+func (l *lowerer) compareMemories(u, v int32) int {
+	if order := cmp.Or(l.compareRefs(l.operand(u, plan.InKeys), l.operand(v, plan.InKeys)),
+		l.compareRefs(l.operand(u, plan.InValues), l.operand(v, plan.InValues))); order != 0 {
+		return order
+	}
+	kind := func(u int32) [5]int {
+		n := l.nodeOf(u)
+		a := l.attentionOf(n)
+		if n.Fn&tape.Bias != 0 || a.Dropout > 0 || l.sequences(n) > 1 || a.Before < a.Keys-1 || a.After < a.Queries-1 {
+			return [5]int{int(u) + 1}
+		}
+		return [5]int{0, a.Keys, a.Heads, a.KeyHeads, int(math.Float32bits(a.Scale))}
+	}
+	a, b := kind(u), kind(v)
+	return slices.Compare(a[:], b[:])
+}
+
+// attendGradJointly adds one row for such units, so that their keys and values get one share.
+func (l *lowerer) attendGradJointly(run []int32) {
+	a := l.attentionOf(l.nodeOf(run[0]))
+	queryRows, resultRows := int32(a.Heads*a.KeySize), int32(a.Heads*a.ValueSize)
+	queries := l.sideBySide(len(run), func(i int) matrix {
+		r := l.operand(run[i], plan.InQueries)
+		pitch, _ := l.pitchOf(r, int(queryRows))
+		return matrix{addr: l.addrOf(r), rows: queryRows, cols: r.size / queryRows, pitch: int32(pitch)}
+	})
+	likeResult := func(i int, addr plan.Addr) matrix {
+		return denseMatrix(addr, resultRows, l.resultOf(run[i]).size/resultRows)
+	}
+	results := l.sideBySide(len(run), func(i int) matrix { return likeResult(i, l.resultOf(run[i]).addr) })
+	grads := l.sideBySide(len(run), func(i int) matrix { return likeResult(i, l.gradientOf(l.units[run[i]].result)) })
+	logSums := l.stacked(len(run), func(i int) matrix {
+		v := &l.values[l.units[run[i]].result+1]
+		return denseMatrix(v.addr, v.size/int32(2*a.Heads), int32(2*a.Heads))
+	})
+
+	keys, values := l.operand(run[0], plan.InKeys), l.operand(run[0], plan.InValues)
+	a.KeyPitch, _ = l.pitchOf(keys, a.KeyHeads*a.KeySize)
+	a.ValuePitch, _ = l.pitchOf(values, a.KeyHeads*a.ValueSize)
+	a.Queries, a.QueryPitch, a.Before, a.After = int(queries.cols), int(queryRows), a.Keys, int(queries.cols)
+	share := func(to ref) plan.Addr {
+		addr := l.grow(&l.joint, int(to.size))
+		l.give(to, addr)
+		return addr
+	}
+	queryGrads := share(l.operand(run[0], plan.InQueries))
+	for _, u := range run[1:] {
+		share(l.operand(u, plan.InQueries))
+	}
+	row, words := l.rows.newRow(attendGradOperands+plan.AttentionDims), a.Words()
+	for k, addr := range [attendGradOperands]plan.Addr{
+		queries.addr, l.addrOf(keys), l.addrOf(values), 0, results.addr, logSums.addr, grads.addr, queryGrads, share(keys), share(values),
+	} {
+		row[k] = uint64(addr)
+	}
+	copy(row[attendGradOperands:], words[:])
+}
+
+func (l *lowerer) attendGradApart(batch []int32) {
+	grads := l.seedAddrs(batch, 0, 0)
 	var shares [4]plan.Seq
 	for k := range shares {
 		if k != plan.InBias || l.nodeOf(batch[0]).Fn&tape.Bias != 0 && l.anyWants(batch, plan.InBias) {
@@ -96,24 +177,4 @@ func (l *lowerer) attendGrad(batch []int32) {
 		l.addSequences(u, addrs, steps)
 	}
 	l.rows.addTo(l.plan, plan.Step{Kind: plan.AttendGrad}, 7, 4)
-}
-
-func (l *lowerer) rotate(batch []int32) {
-	l.turn(batch, l.operandAddrs(batch, 0), l.newResults(batch, 0), false)
-}
-
-func (l *lowerer) rotateGrad(batch []int32) {
-	grads := l.gradientAddrs(batch)
-	l.turn(batch, grads, l.newShares(batch, 0), true)
-}
-
-// turn adds a Rotate, with a row for each element of each unit's minibatch.
-func (l *lowerer) turn(batch []int32, in, out plan.Seq, back bool) {
-	for i, u := range batch {
-		a := l.attrsOf(u)
-		for at, size := 0, int(a[0]*a[1]*a[2]); at < int(l.resultOf(u).size); at += size {
-			l.rows.add(uint64(l.plan.Addr(in, i).Plus(at)), uint64(l.plan.Addr(out, i).Plus(at)), a[0], a[1], a[2], a[3], a[4])
-		}
-	}
-	l.rows.addTo(l.plan, plan.Step{Kind: plan.Rotate, TransA: back}, 1, 1)
 }

@@ -20,11 +20,35 @@ func (l *lowerer) stackBands(attrs []uint64, from plan.Addr, size int32, stack p
 	})
 }
 
+// bandOfSlice returns the elements of a band of a view, or a missing ref if they have no layout.
+func (d *dag) bandOfSlice(x ref, b band) ref {
+	if b.size == b.height {
+		return d.runOfSlice(x, b.first, b.rows)
+	}
+	return d.rowsOf(x, b.first, b.rows, b.height)
+}
+
+// takesInPlace reports whether a Take can read a view.
+func (d *dag) takesInPlace(attrs []uint64, x ref) bool {
+	ok, views := true, len(d.views)
+	eachBand(attrs, x, 0, func(b band) { ok = ok && !d.bandOfSlice(x, b).missing() })
+	d.views = d.views[:views]
+	return ok
+}
+
 func (l *lowerer) take(batch []int32) {
 	l.placeResults(batch, 0)
 	for _, u := range batch {
 		x := l.operand(u, 0)
-		l.stackBands(l.attrsOf(u), l.addrOf(x), x.size, l.resultOf(u).addr)
+		if x.view == 0 {
+			l.stackBands(l.attrsOf(u), l.addrOf(x), x.size, l.resultOf(u).addr)
+			continue
+		}
+		eachBand(l.attrsOf(u), x, l.resultOf(u).addr, func(b band) {
+			from := l.bandOfSlice(x, b)
+			l.gather.RowAs(b.from, int(from.size), b.layout(b.rows, b.pitch))
+			l.gather.SourceAs(l.addrOf(from), l.layoutOf(from))
+		})
 	}
 	l.gather.AddTo(l.plan)
 }
@@ -37,7 +61,13 @@ func (l *lowerer) takeGrad(batch []int32) {
 }
 
 func (l *lowerer) giveBands(attrs []uint64, to ref, stack plan.Addr) {
-	eachBand(attrs, to, stack, func(b band) { l.giveBand(to.value, b) })
+	eachBand(attrs, to, stack, func(b band) {
+		if to.view == 0 {
+			l.giveBand(to.value, b)
+		} else {
+			l.giveAs(l.bandOfSlice(to, b), b.from, b.layout(b.rows, b.pitch))
+		}
+	})
 }
 
 func (l *lowerer) put(batch []int32) {

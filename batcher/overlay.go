@@ -28,11 +28,23 @@ func (f frame) layout(rows, pitch int32) plan.Layout {
 	return plan.Runs(int(rows), int(pitch))
 }
 
-// byFrame sorts some bands, and yields those of each frame.
-func byFrame(bands []band) iter.Seq[[]band] {
-	return sortedRuns(bands, func(a, b band) int {
-		return cmp.Or(cmp.Compare(a.offset, b.offset), cmp.Compare(a.size, b.size), cmp.Compare(a.height, b.height))
-	})
+func compareFrames(a, b band) int {
+	return cmp.Or(cmp.Compare(a.offset, b.offset), cmp.Compare(a.size, b.size), cmp.Compare(a.height, b.height))
+}
+
+// addRows begins a row of a Gather for some rows of a frame that lies at an address.
+func (f frame) addRows(g *plan.Gatherer, at plan.Addr, first, end int32) {
+	if first < end {
+		g.RowAs(at.Plus(int(first)), int((end-first)*(f.size/f.height)), f.layout(end-first, f.height))
+	}
+}
+
+// padded stores a frame that is zeros but for some rows.
+func padded(g *plan.Gatherer, at plan.Addr, f frame, first, rows int32, from plan.Addr, layout plan.Layout) {
+	f.addRows(g, at, 0, first)
+	f.addRows(g, at, first, first+rows)
+	g.SourceAs(from, layout)
+	f.addRows(g, at, first+rows, f.height)
 }
 
 // sortedRuns sorts a slice stably, and yields each run of equal elements.
@@ -67,26 +79,18 @@ type overlay struct {
 // sum stores the whole frame at an address, or else adds to it there.
 func (o *overlay) sum(g *plan.Gatherer, to plan.Addr, bands []band, inPlace bool) {
 	f := bands[0].frame
-	stretch := func(first, end int32) {
-		if first < end {
-			within := f.layout(end-first, f.height)
-			if g.RowAs(to.Plus(int(first)), int((end-first)*(f.size/f.height)), within); inPlace {
-				g.SourceAs(to.Plus(int(first)), within)
-			}
-		}
-	}
 	if b := &bands[0]; len(bands) == 1 && !inPlace { // as for every picked class score
-		stretch(0, b.first)
-		stretch(b.first, b.first+b.rows)
-		g.SourceAs(b.from, f.layout(b.rows, b.pitch))
-		stretch(b.first+b.rows, f.height)
+		padded(g, to, f, b.first, b.rows, b.from, f.layout(b.rows, b.pitch))
 		return
 	}
 	o.cut(bands)
 	for i, first := range o.cuts[:len(o.cuts)-1] {
 		sources, end := o.byStretch.Bucket(i), o.cuts[i+1]
-		if len(sources) > 0 || !inPlace {
-			stretch(first, end)
+		if len(sources) == 0 && inPlace {
+			continue
+		}
+		if f.addRows(g, to, first, end); inPlace {
+			g.SourceAs(to.Plus(int(first)), f.layout(end-first, f.height))
 		}
 		for _, source := range sources {
 			b := &bands[o.sources[source]]

@@ -111,6 +111,8 @@ func (d *dag) readsInPlace(n *tape.Node, k int, r ref) (ok bool) {
 		_, ok = d.pitchOf(r, d.weight(int32(n.Attr)).Cols)
 	case tape.MatMul:
 		_, _, ok = d.factorOf(d.tape.Attrs[n.Attr:], k, r)
+	case tape.Take:
+		ok = d.takesInPlace(d.tape.Attrs[n.Attr:], r)
 	case tape.Attend:
 		a := d.attentionOf(n)
 		_, ok = d.attended(&a, d.sequences(n), k, r)

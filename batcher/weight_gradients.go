@@ -118,7 +118,7 @@ func (l *lowerer) addExcerpts(slot int) {
 		l.clearUntouched(p)
 	}
 	o.written = true
-	for bands := range byFrame(o.bands) {
+	for bands := range sortedRuns(o.bands, compareFrames) {
 		l.overlay.sum(&l.gather, p.Grad, bands, true)
 		l.gather.AddTo(l.plan)
 	}

@@ -67,7 +67,8 @@ func (p *Params) Add(name string, s Shape, init Init) *Param {
 
 // AddTable creates a lookup table, such as word embeddings, of some rows of one
 // shape. A step updates only the rows that have a gradient. As a whole, the
-// table is a tensor with one more axis, the last, which numbers its rows.
+// table is a tensor with one more axis, the last, which numbers its rows. Used
+// through [Graph.Param] and not by lookups, all its rows have a gradient.
 func (p *Params) AddTable(name string, rows int, row Shape, init Init) *Param {
 	return p.add(name, row.s, rows, true, init)
 }

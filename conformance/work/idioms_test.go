@@ -3,11 +3,16 @@ package work
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/shoal-ml/shoal/batcher"
+	"github.com/shoal-ml/shoal/conformance/suite"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/door"
+	"github.com/shoal-ml/shoal/internal/planning"
 )
 
 // slack is how many times the cost of its twin an idiom may have.
@@ -41,11 +46,11 @@ type trainer struct {
 	loss   func(*graph.Graph) graph.Expr
 }
 
-func newTrainer(t testing.TB, m model) trainer {
+func newTrainer(t testing.TB, m model, options ...graph.Option) trainer {
 	dev := exec.NewCPU()
 	t.Cleanup(func() { must(t, dev.Close()) })
 	params := graph.NewParams(dev, graph.Seed(1))
-	return trainer{dev, params, graph.New(dev), m(params)}
+	return trainer{dev, params, graph.New(dev, options...), m(params)}
 }
 
 func (r trainer) step(t testing.TB) (loss float32, took time.Duration) {
@@ -68,6 +73,31 @@ func TestTwinsHaveTheSameLoss(t *testing.T) {
 			twin, _ := newTrainer(t, i.form(false)).step(t)
 			if !(math.Abs(float64(ordinary/twin-1)) < 1e-4) {
 				t.Errorf("the losses are %g and %g", ordinary, twin)
+			}
+		})
+	}
+}
+
+// These sizes reach what the suite's do not: deferred shares, and excerpts of parameters.
+func TestIdiomsHaveTheirUnbatchedGradients(t *testing.T) {
+	for _, i := range idioms {
+		t.Run(i.name, func(t *testing.T) {
+			t.Parallel()
+			batched := newTrainer(t, i.form(true), door.Planning(planning.Config{Verify: true}).(graph.Option))
+			plain := newTrainer(t, i.form(true), graph.Autobatch(batcher.None))
+			batched.step(t)
+			plain.step(t)
+			for k, p := range batched.params.All() {
+				got, err := p.Gradient()
+				must(t, err)
+				want, err := plain.params.All()[k].Gradient()
+				must(t, err)
+				largest := max(slices.Max(want), -slices.Min(want))
+				for at := range want {
+					if !(math.Abs(float64(got[at]-want[at])) <= suite.Tolerance*float64(largest)) {
+						t.Fatalf("%s[%d] has %g, want %g", p.Name(), at, got[at], want[at])
+					}
+				}
 			}
 		})
 	}

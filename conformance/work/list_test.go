@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/shoal-ml/shoal/graph"
 )
@@ -54,6 +55,10 @@ var idioms = []idiom{
 	{"GatherFromASharedMatrix", gatherFromASharedMatrix},
 	{"LossAddedUpInALoop", lossAddedUpInALoop},
 	{"HeadsByTranspose", headsByTranspose},
+	{"PrefixesOfAMemory", partsOfAMemory(func(int) int { return 0 })},
+	{"WindowsOfAMemory", partsOfAMemory(func(i int) int { return max(i-31, 0) })},
+	{"AttendForEachQuery", attendForEachQuery},
+	{"TriangleOfAMatrix", triangleOfAMatrix},
 	{"PenaltyInEachSentence", penaltyInEachSentence},
 }
 
@@ -456,5 +461,62 @@ func penaltyInEachSentence(p *graph.Params, ordinary bool) minibatch {
 			}
 			return sumOver(e.states(g, words), expr.SquaredNorm).Add(once)
 		})
+	}
+}
+
+// partsOfAMemory attends, at each step, to the columns from some one up to its own. The twin masks the others.
+func partsOfAMemory(first func(step int) int) func(*graph.Params, bool) minibatch {
+	const n = 256
+	return func(p *graph.Params, ordinary bool) minibatch {
+		w := weight(p, size, n)
+		return func(g *graph.Graph, _ *rand.Rand) expr {
+			m := g.Param(w).Tanh()
+			h := m.Pick(1, 0)
+			for i := range n {
+				if ordinary {
+					seen := m.Slice(1, first(i), i+1)
+					h = h.Add(seen.MatMul(seen.Transpose().MatMul(h).Softmax(0))).Tanh()
+					continue
+				}
+				mask := slices.Repeat([]float32{float32(math.Inf(-1))}, n)
+				clear(mask[first(i) : i+1])
+				h = h.Add(m.MatMul(m.Transpose().MatMul(h).Add(g.Input(graph.Dims(n), mask)).Softmax(0))).Tanh()
+			}
+			return h.SquaredNorm()
+		}
+	}
+}
+
+// attendForEachQuery has independent queries, one or two at a time, whose twin is written out.
+func attendForEachQuery(p *graph.Params, ordinary bool) minibatch {
+	const n = 128
+	w := weight(p, 3*size, n)
+	return func(g *graph.Graph, _ *rand.Rand) expr {
+		all, results := g.Param(w).Scale(8), make([]expr, n-1)
+		keys, values := all.Slice(0, 0, size), all.Slice(0, size, 2*size)
+		for i := range results {
+			if query := all.Slice(0, 2*size, 3*size).Slice(1, i, i+1+i%2); ordinary {
+				results[i] = graph.Attend(query, keys, values, graph.Attention{Scale: 1})
+			} else {
+				results[i] = values.MatMul(keys.Transpose().MatMul(query).Softmax(0))
+			}
+		}
+		return sumOver(results, expr.SquaredNorm)
+	}
+}
+
+func triangleOfAMatrix(p *graph.Params, ordinary bool) minibatch {
+	const n = 256
+	w := weight(p, n, n)
+	return func(g *graph.Graph, _ *rand.Rand) expr {
+		m, rows := g.Param(w).Tanh(), make([]expr, n)
+		for i := range rows {
+			if ordinary {
+				rows[i] = m.Pick(0, i).Slice(0, i, n)
+			} else {
+				rows[i] = m.Select(0, i).Slice(1, i, n)
+			}
+		}
+		return sumOver(rows, expr.SquaredNorm)
 	}
 }

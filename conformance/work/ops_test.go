@@ -80,7 +80,8 @@ var partOps = map[string]func(x expr, axis, i int) expr{
 	"Gather": func(x expr, axis, i int) expr {
 		return x.Gather(axis, x.Graph().Constant(reshaped(x, axis, 1), float32(i)))
 	},
-	"Pick/of a slice": func(x expr, axis, i int) expr { return x.Slice(axis, i, extent(x, axis)).Pick(axis, 1) },
+	"Pick/of a slice":   func(x expr, axis, i int) expr { return x.Slice(axis, i, extent(x, axis)).Pick(axis, 1) },
+	"Select/of a slice": func(x expr, axis, i int) expr { return x.Slice(axis, i, extent(x, axis)).Select(axis, 2, 0) },
 	"Pick/of a transpose": func(x expr, axis, i int) expr {
 		return x.Transpose(2, 1, 0).Pick([]int{2, 1, 0, graph.Batch}[slices.Index(axes, axis)], i)
 	},
