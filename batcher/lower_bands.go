@@ -1,6 +1,9 @@
 package batcher
 
-import "github.com/shoal-ml/shoal/internal/plan"
+import (
+	"github.com/shoal-ml/shoal/internal/plan"
+	"github.com/shoal-ml/shoal/internal/tape"
+)
 
 // A Take, a Put and an Excerpt each relate a matrix to a stack of some of its bands.
 
@@ -14,10 +17,12 @@ func eachBand(attrs []uint64, of ref, stack plan.Addr, visit func(band)) {
 
 // stackBands copies the bands of a matrix of some size to a stack.
 func (l *lowerer) stackBands(attrs []uint64, from plan.Addr, size int32, stack plan.Addr) {
-	eachBand(attrs, ref{size: size}, stack, func(b band) {
-		l.gather.RowAs(b.from, int(b.rows*(b.size/b.height)), b.layout(b.rows, b.pitch))
-		l.gather.SourceAs(from.Plus(int(b.first)), b.layout(b.rows, b.height))
-	})
+	eachBand(attrs, ref{size: size}, stack, func(b band) { l.copyBand(from, b) })
+}
+
+func (l *lowerer) copyBand(matrix plan.Addr, b band) {
+	l.gather.RowAs(b.from, int(b.rows*(b.size/b.height)), b.layout(b.rows, b.pitch))
+	l.gather.SourceAs(matrix.Plus(int(b.first)), b.layout(b.rows, b.height))
 }
 
 // bandOfSlice returns the elements of a band of a view, or a missing ref if they have no layout.
@@ -90,12 +95,23 @@ func (l *lowerer) putGrad(batch []int32) {
 	l.gather.AddTo(l.plan)
 }
 
+// eachExcerpted visits the bands of an Excerpt's parameter, given where the result or its gradient lies.
+func (l *lowerer) eachExcerpted(u int32, result plan.Addr, visit func(band)) {
+	attrs, next := l.attrsOf(u), result
+	p, isTurned := l.tape.Params[attrs[0]], l.nodeOf(u).Fn == tape.Turned
+	eachBand(attrs[1:], ref{size: int32(p.Rows * p.Width)}, result, func(b band) {
+		if isTurned {
+			b.from, b.pitch, next = next, 1, next.Plus(int(b.size/b.height))
+		}
+		visit(b)
+	})
+}
+
 func (l *lowerer) excerpt(batch []int32) {
 	l.placeResults(batch, 0)
 	for _, u := range batch {
-		attrs := l.attrsOf(u)
-		p := l.tape.Params[attrs[0]]
-		l.stackBands(attrs[1:], p.Weight.Addr, int32(p.Rows*p.Width), l.resultOf(u).addr)
+		from := l.tape.Params[l.attrsOf(u)[0]].Weight.Addr
+		l.eachExcerpted(u, l.resultOf(u).addr, func(b band) { l.copyBand(from, b) })
 	}
 	l.gather.AddTo(l.plan)
 }
@@ -103,12 +119,14 @@ func (l *lowerer) excerpt(batch []int32) {
 func (l *lowerer) excerptGrad(batch []int32) {
 	l.settle(batch, 0, 1)
 	for _, u := range batch {
-		attrs, grad := l.attrsOf(u), l.gradientOf(l.units[u].result)
+		slot, grad := int(l.attrsOf(u)[0]), l.gradientOf(l.units[u].result)
 		if l.cfg.NodeGradients {
-			l.giveBands(attrs[1:], l.refs[l.tape.Params[attrs[0]].Node], grad)
+			whole := l.refs[l.tape.Params[slot].Node].value
+			l.eachExcerpted(u, grad, func(b band) { l.giveBand(whole, b) })
 			continue
 		}
-		p, o := l.currentParam(int(attrs[0]), u), &l.owed[attrs[0]]
-		eachBand(attrs[1:], ref{size: int32(p.Rows * p.Width)}, grad, func(b band) { o.bands = append(o.bands, b) })
+		l.currentParam(slot, u)
+		o := &l.owed[slot]
+		l.eachExcerpted(u, grad, func(b band) { o.bands = append(o.bands, b) })
 	}
 }

@@ -90,13 +90,16 @@ func (x Expr) take(result shape.Shape, height, rows, bands int, first func(band 
 	if _, ok := g.addBands(height, rows, bands, first); !ok {
 		return failed(x)
 	}
+	if columns := x.size() / height; rows == 1 && bands > 1 && columns > 1 { // rows are much faster to copy end to end
+		return g.addShaped(tape.Excerpt, tape.Turned, attr, shape.Of(columns, bands), noArg, noArg).swap(1, columns, bands, result)
+	}
 	return g.addShaped(tape.Excerpt, weightFlag(bands, result), attr, result, noArg, noArg)
 }
 
-// weightFlag returns the Fn of a Lookup or an Excerpt of some pieces: 1 for a single matrix.
+// weightFlag returns the Fn of a Lookup or an Excerpt of some pieces.
 func weightFlag(pieces int, result shape.Shape) uint8 {
 	if pieces == 1 && result.Size() > result.Dim(0) {
-		return 1
+		return tape.Weight
 	}
 	return 0
 }

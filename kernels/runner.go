@@ -42,6 +42,7 @@ type task struct {
 	program  *program // Map
 	streams  []stream // Map
 	strideds []int    // Map: the slots of the loads that have layouts
+	far      farRows  // Gather
 	outers   []outer  // Outer
 	weight   operand  // Product
 	packing  *packing // Product: keeps the weight's panels alive, should its owner drop them
@@ -100,7 +101,7 @@ func (r *runner) Run(p *plan.Plan) {
 		}
 		steps = steps[max(outers, 1):]
 	}
-	r.task = task{set: r.set, streams: r.streams, outers: r.outers}
+	r.task = task{set: r.set, streams: r.streams, strideds: r.strideds, far: r.far, outers: r.outers}
 }
 
 // spread has the team call do for every part of a grid.

@@ -18,7 +18,6 @@ type worker struct {
 	columns []plan.Addr // the columns of a product's right operand
 	slots   []plan.Addr // where the values of a Map's tile are
 	next    []plan.Addr // where its next tile's are
-	far     []farRow    // the rows of a Gather that go side by side
 	sheet   sheet       // short fibers that wait to be computed together
 	ranks   []rank      // the candidates of TopK
 	rotary  rotaryTables

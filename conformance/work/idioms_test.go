@@ -1,6 +1,7 @@
 package work
 
 import (
+	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/shoal-ml/shoal/graph"
 	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/planning"
+	"github.com/shoal-ml/shoal/optim"
 )
 
 // slack is how many times the cost of its twin an idiom may have.
@@ -53,24 +55,22 @@ func newTrainer(t testing.TB, m model, options ...graph.Option) trainer {
 	return trainer{dev, params, graph.New(dev, options...), m(params)}
 }
 
-func (r trainer) step(t testing.TB) (loss float32, took time.Duration) {
-	start := time.Now()
+func (r trainer) step(t testing.TB) float32 {
 	r.g.Reset()
 	r.params.ZeroGradients()
 	y := r.loss(r.g)
 	loss, err := y.Scalar()
 	must(t, err)
 	must(t, r.g.Backward(y))
-	must(t, r.dev.Wait())
-	return loss, time.Since(start)
+	return loss
 }
 
 func TestTwinsHaveTheSameLoss(t *testing.T) {
 	for _, i := range idioms {
 		t.Run(i.name, func(t *testing.T) {
 			t.Parallel()
-			ordinary, _ := newTrainer(t, i.form(true)).step(t)
-			twin, _ := newTrainer(t, i.form(false)).step(t)
+			ordinary := newTrainer(t, i.form(true)).step(t)
+			twin := newTrainer(t, i.form(false)).step(t)
 			if !(math.Abs(float64(ordinary/twin-1)) < 1e-4) {
 				t.Errorf("the losses are %g and %g", ordinary, twin)
 			}
@@ -103,22 +103,27 @@ func TestIdiomsHaveTheirUnbatchedGradients(t *testing.T) {
 	}
 }
 
-// BenchmarkIdioms gives each idiom's time and memory as multiples of its twin's, in turns.
+// BenchmarkIdioms trains each idiom and its twin in turns, and gives the median ratio of their
+// times and that of their peak memories.
 func BenchmarkIdioms(b *testing.B) {
 	for _, i := range idioms {
 		b.Run(i.name, func(b *testing.B) {
 			forms := [2]trainer{newTrainer(b, i.form(true)), newTrainer(b, i.form(false))}
-			var total [2]time.Duration
-			for _, r := range forms {
-				r.step(b)
+			adams := [2]*optim.Optimizer{optim.NewAdam(forms[0].params, 1e-4), optim.NewAdam(forms[1].params, 1e-4)}
+			train := func(k int) time.Duration {
+				start := time.Now()
+				forms[k].step(b)
+				must(b, errors.Join(adams[k].Step(), forms[k].dev.Wait()))
+				return time.Since(start)
 			}
+			train(0)
+			train(1)
+			var ratios []float64
 			for b.Loop() {
-				for k, r := range forms {
-					_, took := r.step(b)
-					total[k] += took
-				}
+				ratios = append(ratios, float64(train(0))/float64(train(1)))
 			}
-			b.ReportMetric(float64(total[0])/float64(total[1]), "time/twin's")
+			slices.Sort(ratios)
+			b.ReportMetric(ratios[len(ratios)/2], "time/twin's")
 			b.ReportMetric(float64(forms[0].dev.Stats().MemoryPeak)/float64(forms[1].dev.Stats().MemoryPeak), "memory/twin's")
 		})
 	}

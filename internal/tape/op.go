@@ -19,11 +19,10 @@ const (
 	// needs it. Copying keeps the graph's values fixed when the weights change.
 	// Attr: the slot in Tape.Params.
 	Param
-	// Lookup copies rows of a table. Fn: 1 if each is a matrix, which then counts as a
-	// weight. Attrs: the slot, then the rows.
+	// Lookup copies rows of a table. Fn: Weight or 0. Attrs: the slot, then the rows.
 	Lookup
-	// Excerpt is a Take of a parameter, which needs no copy of the whole. Fn: as for
-	// Lookup. Attrs: the slot, then those of a Take.
+	// Excerpt is a Take of a parameter, which needs no copy of the whole. Fn: Weight, Turned
+	// or 0. Attrs: the slot, then those of a Take.
 	Excerpt
 	// Extern is memory that another planner has placed. Attrs: its address.
 	Extern
@@ -97,6 +96,14 @@ const (
 	Call
 
 	NumOps
+)
+
+// The Fn of a Lookup or an Excerpt.
+const (
+	// Weight says that it is one matrix, which then counts as a weight.
+	Weight = 1 + iota
+	// Turned says that its bands are single rows, and that it has each for a column.
+	Turned
 )
 
 // The flags in the Fn of Standardize and Attend.

@@ -18,7 +18,7 @@ func (t *Tape) classify(op Op, fn uint8, attr uint32, s ShapeID, a, b int32, lev
 		op == Product && t.multipliesAgain(attr, a), op == Elem && t.continuesLayer(a, b):
 		t.Repeatable = append(t.Repeatable, int32(len(t.Nodes)))
 	}
-	if (op == Lookup || op == Excerpt) && fn == 0 {
+	if (op == Lookup || op == Excerpt) && fn != Weight {
 		return level | varying
 	}
 	return level
