@@ -26,7 +26,7 @@ func (s *scene) anyStrides(n int) plan.Layout {
 
 // spacedRuns has gaps, which for a short row may be longer than a page.
 func (s *scene) spacedRuns(run, n int) plan.Layout {
-	if n <= 20 && s.rand.IntN(8) == 0 {
+	if n <= 20 && s.rand.IntN(8) == 0 || n == 129 && s.flip() {
 		return plan.Runs(1, 1100)
 	}
 	return plan.Runs(run, run+pick(s, 1, 3))
