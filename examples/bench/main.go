@@ -5,8 +5,8 @@
 // A step takes the next minibatch in file order, records each example's loss,
 // reads their sum, runs the backward pass and updates the model with Adam. A run
 // is 5 steps of warm-up and 50 timed steps of a fresh model, and the figures are
-// those of the median run of 3. docs/control-flow.md describes the workloads that
-// read values as they go: parser, serve, serve-lone, serve-soak and decode.
+// those of the median run of 3. docs/performance.md describes the workloads and
+// the figures, and docs/control-flow.md the workloads that read values as they go.
 package main
 
 import (
