@@ -78,7 +78,7 @@ func TestBadCommandLines(t *testing.T) {
 		"":                        "name at least one workload",
 		"tagger":                  "tagger needs -ewt FILE",
 		"-sst missing treelstm":   "missing: no such file",
-		"lattice":                 `unknown workload "lattice"`,
+		"unheard":                 `unknown workload "unheard"`,
 		"tagger -json":            "-json must come before the workloads",
 		"-without sorting tagger": `unknown pass "sorting"`,
 	})

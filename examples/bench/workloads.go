@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/shoal-ml/shoal/examples/bench/plain"
+	"github.com/shoal-ml/shoal/examples/bench/research"
 	classifier "github.com/shoal-ml/shoal/examples/classifier/model"
 	gnn "github.com/shoal-ml/shoal/examples/gnn/model"
 	"github.com/shoal-ml/shoal/examples/internal/corpus"
@@ -36,6 +37,11 @@ var workloads = []workload{
 	{"transformer", "sst", halved(transformer), training},
 	{"gnn", "ewt", halved(graphNetwork), training},
 	{"chart", "sst", halved(chartParser), training},
+	{"childsum", "ewt", halved(childSum), training},
+	{"attender", "ewt", halved(attender), training},
+	{"syntactic", "ewt", halved(syntactic), training},
+	{"lattice", "ewt", halved(lattice), training},
+	{"unrepeated", "", unrepeated, alone(training)},
 	{"encoder", "ewt", encoder(treebankLengths, false), inference},
 	{"encoder-long", "", encoder(fixedLength(128), false), inference},
 	{"encoder-one", "", encoder(fixedLength(16), false), alone(inference)},
@@ -73,6 +79,10 @@ var (
 	graphNetwork = lossOf((*corpus.Lexicon).ReadParses, gnn.New)
 	parsing      = loaderOf((*corpus.Lexicon).ReadSentences, newParser)
 	tagReader    = loaderOf((*corpus.Lexicon).ReadSentences, newTagReader)
+	childSum     = lossOf((*corpus.Lexicon).ReadParses, research.NewChildSum)
+	attender     = lossOf((*corpus.Lexicon).ReadSentences, research.NewAttender)
+	syntactic    = loaderOf((*corpus.Lexicon).ReadParses, newSyntactic)
+	lattice      = loaderOf((*corpus.Lexicon).ReadSentences, newLattice)
 )
 
 func tagging(config tagger.Config) loader {
@@ -117,6 +127,19 @@ func newTagReader(p *graph.Params, l *corpus.Lexicon, hidden int, sentences []tr
 	}}
 }
 
+func newSyntactic(p *graph.Params, l *corpus.Lexicon, hidden int, sentences []treebank.Sentence) model {
+	return lossOn(research.NewSyntactic(p, &l.Words, &l.Labels, hidden, sentences), sentences)
+}
+
+func newLattice(p *graph.Params, l *corpus.Lexicon, hidden int, sentences []treebank.Sentence) model {
+	return lossOn(research.NewLattice(p, &l.Words, &l.Labels, hidden, sentences), sentences)
+}
+
+// unrepeated has 2,048 layers of 4 to 68 elements where the size of the others is 256.
+func unrepeated(_ string, hidden int) (builder, error) {
+	return func(p *graph.Params) model { return model{loss: research.NewUnrepeated(p, 8*hidden, hidden/4).Loss} }, nil
+}
+
 type trainable[E any] interface {
 	Loss(g *graph.Graph, example E) graph.Expr
 }
@@ -126,9 +149,12 @@ func lossOf[E any, M trainable[E]](
 	newModel func(p *graph.Params, words, labels *nn.Vocab, hidden int) M,
 ) loader {
 	return loaderOf(read, func(p *graph.Params, l *corpus.Lexicon, hidden int, examples []E) model {
-		m := newModel(p, &l.Words, &l.Labels, hidden)
-		return model{loss: func(g *graph.Graph, n int) graph.Expr { return m.Loss(g, examples[n%len(examples)]) }}
+		return lossOn(newModel(p, &l.Words, &l.Labels, hidden), examples)
 	})
+}
+
+func lossOn[E any](m trainable[E], examples []E) model {
+	return model{loss: func(g *graph.Graph, n int) graph.Expr { return m.Loss(g, examples[n%len(examples)]) }}
 }
 
 func loaderOf[E any](
