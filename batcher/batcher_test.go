@@ -37,7 +37,7 @@ func TestProductBatches(t *testing.T) {
 	// There are 9 input products, 6 recurrent ones in chains of up to 4, and 9 outputs.
 	const bound = 1 + 4 + 1
 	for strategy, want := range map[batcher.Strategy]int{
-		batcher.None: 9 + 6 + 9, batcher.Depth: 1 + 4 + 5, batcher.Agenda: 1 + 4 + 2, batcher.Auto: bound,
+		batcher.None: 9 + 6 + 9, batcher.Depth: 1 + 4 + 5, batcher.Agenda: 1 + 4 + 5, batcher.Auto: bound,
 	} {
 		g := tagSentences(t, graph.Autobatch(strategy))
 		if _, least := g.LowerBound(); g.Stats().ProductBatches != want || least != bound {

@@ -1,118 +1,66 @@
 package batcher
 
 import (
-	"fmt"
 	"slices"
-	"strings"
+	"time"
 
+	"github.com/shoal-ml/shoal/batcher/internal/schedule"
 	"github.com/shoal-ml/shoal/internal/account"
-	"github.com/shoal-ml/shoal/internal/flat"
 	"github.com/shoal-ml/shoal/internal/plan"
-	"github.com/shoal-ml/shoal/internal/tape"
 )
 
-// kindOf returns the kind of a task, given a unit of its batch.
-func (d *dag) kindOf(t task, u int32) account.KindID {
-	if t.feed != wholeBatch {
-		return ^account.KindID(t.slot)
-	}
-	return account.KindID(d.units[u].sig)
+// journal fills in an account, if there is one. It notes little while the planner is timed, and
+// leaves the rest to Describe.
+type journal struct {
+	*account.Run
+	batches []schedule.Batch // by task
+	own     time.Duration    // spent on noting them, which no pass is charged
 }
 
-// note tells the journal, if there is one, of a task that has been lowered from a step on.
-func (p *planner) note(t task, firstStep int) {
-	journal := p.cfg.Journal
-	if journal == nil {
-		return
+// mark is a moment in the making of a plan.
+type mark struct {
+	time           time.Time
+	own            time.Duration
+	steps, buffers int
+}
+
+func (j *journal) mark(p *plan.Plan) mark {
+	if j.Run == nil {
+		return mark{}
 	}
-	batch, steps := p.scheduler.batch(int(t.batch)), p.plan.Steps
-	kind, width := p.kindOf(t, batch[0]), len(batch)
-	if t.feed == wholeBatch && !p.inBackward {
-		journal.Units, p.noted = flat.Zeroed(journal.Units, len(p.units)), p.noted+1
-		for _, u := range batch {
-			journal.Units[u] = account.Unit{Kind: kind, Batch: p.noted}
-		}
-	}
-	if len(steps) > firstStep {
-		if t.feed != wholeBatch {
-			width = steps[firstStep].Rows
-		}
-		journal.Tasks = append(journal.Tasks, account.Task{Kind: kind, Width: width, EndStep: len(steps)})
+	return mark{time.Now(), j.own, len(p.Steps), len(p.Buffers)}
+}
+
+// notePass tells the journal of a pass that has run since a mark.
+func (j *journal) notePass(name string, start mark) {
+	if j.Run != nil {
+		j.addPass(name, start)
 	}
 }
 
-func (p *planner) Describe() error {
-	journal, s := p.cfg.Journal, &p.scheduler
-	journal.Kinds = map[account.KindID]*account.Kind{account.WeightGradients: {Op: "weight gradients", Node: -1}}
-	if len(p.units) == 0 {
-		return nil
-	}
-	if err := s.schedule(0); err != nil {
-		return err
-	}
-	for i, t := range s.tasks {
-		u := s.batch(int(t.batch))[0]
-		id := p.kindOf(t, u)
-		if journal.Kinds[id] == nil {
-			journal.Kinds[id] = p.describe(t, u)
-		}
-		if t.feed == wholeBatch || s.endsProduct(i) {
-			journal.Kinds[id].Together++
-		}
-	}
-	for id, n := range slices.Backward(p.tape.Nodes) {
-		if kind := journal.Kinds[^account.KindID(n.Attr)]; n.Op == tape.Product && kind != nil {
-			kind.Node = int32(id)
-		}
-	}
-	onPath := make([]int32, len(p.units))
-	for id, kind := range journal.Kinds {
-		if kind.Bound = kind.Together; kind.Together > 1 {
-			kind.Bound = p.longestPath(onPath, max(int32(id), -1), max(int32(^id), -1))
-		}
-	}
-	if len(p.units) <= account.MaxDrawn {
-		for u := range p.units {
-			for _, need := range s.needsOf(u) {
-				journal.Units[u].Needs = append(journal.Units[u].Needs, int(need))
-			}
-		}
-	}
-	return nil
+func (j *journal) addPass(name string, start mark) {
+	j.AddTime(name, time.Since(start.time)-(j.own-start.own))
 }
 
-func (d *dag) describe(t task, u int32) *account.Kind {
-	n, sig := d.nodeOf(u), d.signatureOf(u)
-	k := &account.Kind{Op: n.Op.String(), Node: d.units[u].node}
-	feeds := sig.feeds
-	switch {
-	case t.feed != wholeBatch:
-		k.Op, feeds = tape.Product.String(), feeds[t.feed:][:1]
-	case n.Op == tape.Reduce || n.Op == tape.Normalize:
-		k.Op, k.Structure = plan.Func(n.Fn).String(), " along an axis" // tape.Sum is another Sum
-	case n.Op == tape.Elem:
-		sig.pattern.describe(k)
+// note tells the journal of a batch that has been lowered since a mark.
+func (p *planner) note(b schedule.Batch, out *plan.Plan, start mark) {
+	if p.journal.Run != nil {
+		p.noteBatch(b, out, start)
 	}
-	k.Structure = k.Op + k.Structure
-	for _, f := range feeds {
-		if f.hasParam() {
-			param := d.tape.Params[f.slot]
-			k.Weights, k.Shapes = append(k.Weights, param.Name), k.Shapes+param.Shape.String()
-		}
-	}
-	return k
 }
 
-// describe names a group by its functions, in the order of their first use.
-func (p *pattern) describe(k *account.Kind) {
-	var names []string
-	k.Structure, k.Shapes = fmt.Sprint(p.results), fmt.Sprint(p.width)
-	for _, t := range p.terms {
-		k.Structure += fmt.Sprint(t.input, t.op, t.args)
-		k.Constants += fmt.Sprint(t.k, " ")
-		if name := t.op.String(); t.input < 0 && !slices.Contains(names, name) {
-			names = append(names, name)
+func (p *planner) noteBatch(b schedule.Batch, out *plan.Plan, start mark) {
+	j, now := &p.journal, time.Now()
+	task := account.Task{
+		Kind: account.KindID(p.cells.Ops[b[0].Op].Signature), Host: now.Sub(start.time),
+		EndStep: len(out.Steps), FirstBuffer: start.buffers, EndBuffer: len(out.Buffers),
+	}
+	if len(out.Steps) > start.steps {
+		task.Width = b.Rows()
+		if last := &out.Steps[len(out.Steps)-1]; last.Kind == plan.Product {
+			task.Width = last.Rows
 		}
 	}
-	k.Op = strings.Join(names, "+")
+	j.Tasks, j.batches = append(j.Tasks, task), append(j.batches, slices.Clone(b))
+	j.own += time.Since(now)
 }

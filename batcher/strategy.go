@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/shoal-ml/shoal/batcher/internal/schedule"
 	"github.com/shoal-ml/shoal/internal/args"
+	"github.com/shoal-ml/shoal/internal/planning"
 )
 
 // Strategy is a way to order nodes into batches. All strategies give the same
@@ -25,6 +27,20 @@ const (
 	// inputs on average (Neubig, Goldberg and Dyer, 2017).
 	Agenda
 )
+
+// order returns how the strategy ranks the work. Without components, Auto goes by depth.
+func (s Strategy) order(cfg planning.Config) schedule.Order {
+	switch {
+	case s == None:
+		return schedule.OneByOne
+	case s == Agenda:
+		return schedule.ByAgenda
+	case s == Auto && cfg.Runs(planning.Components):
+		return schedule.ByComponents
+	default:
+		return schedule.ByDepth
+	}
+}
 
 var strategyNames = []string{Auto: "auto", None: "none", Depth: "depth", Agenda: "agenda"}
 

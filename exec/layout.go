@@ -10,10 +10,9 @@ import (
 
 // layout is the working memory for placing one plan's steps and buffers.
 type layout struct {
-	lives   []lifetime // by buffer
-	phases  int
-	buffers []int32     // of one step
-	outers  []plan.Addr // the results of the Outers in the latest phase
+	lives  []lifetime // by buffer
+	phases int
+	outers []plan.Addr // the results of the Outers in the latest phase
 
 	byPhase      flat.Buckets
 	steps        []plan.Step

@@ -27,29 +27,22 @@ func (l *layout) assignPhases(p *plan.Plan, phased bool) {
 	l.lives = flat.Filled(l.lives, len(p.Buffers), lifetime{beforeSteps, beforeSteps})
 	l.outers = l.outers[:0]
 	var floor, phases int32
+	hasScratch := slices.ContainsFunc(p.Buffers, func(b plan.Buffer) bool { return !b.Kept })
 	for i := range p.Steps {
 		s := &p.Steps[i]
 		out := firstOutput(p, s)
-		l.buffers = p.AppendBuffers(l.buffers[:0], p.In(s))
 		switch {
 		case !p.Serial && l.joinsOuters(s, out):
 			s.Phase = phases - 1
 		case !phased || !out.IsLocal():
 			s.Phase, floor = phases, phases+1
 		default:
-			s.Phase = floor
-			for _, b := range l.buffers {
-				s.Phase = max(s.Phase, l.lives[b].written+1)
-			}
+			s.Phase = max(floor, lastWritten(l.lives, p, p.In(s))+1)
 		}
-		phases = max(phases, s.Phase+1)
-		for _, b := range l.buffers {
-			l.lives[b].lastRead = max(l.lives[b].lastRead, s.Phase)
+		if phases = max(phases, s.Phase+1); hasScratch {
+			markRead(l.lives, p, p.In(s), s.Phase)
 		}
-		l.buffers = p.AppendBuffers(l.buffers[:0], p.Out(s))
-		for _, b := range l.buffers {
-			l.lives[b] = lifetime{s.Phase, s.Phase}
-		}
+		markWritten(l.lives, p, p.Out(s), s.Phase)
 	}
 	for _, d := range p.Downloads {
 		if d.Addr.IsLocal() {
@@ -59,6 +52,48 @@ func (l *layout) assignPhases(p *plan.Plan, phased bool) {
 	l.phases = int(phases)
 	if phased {
 		l.sortByPhase(p)
+	}
+}
+
+// lastWritten returns the latest phase that writes a buffer of some sequences.
+func lastWritten(lives []lifetime, p *plan.Plan, seqs []plan.Seq) int32 {
+	phase := int32(beforeSteps)
+	for i := range seqs {
+		phase = max(phase, lastWrittenOf(lives, p.Distinct(&seqs[i])))
+	}
+	return phase
+}
+
+// lastWrittenOf is not inlined, so that its loop has all registers.
+//
+//go:noinline
+func lastWrittenOf(lives []lifetime, words []uint64) int32 {
+	phase := int32(beforeSteps)
+	for _, w := range words {
+		if b := plan.Addr(w).Buffer(); uint(b) < uint(len(lives)) {
+			phase = max(phase, lives[b].written)
+		}
+	}
+	return phase
+}
+
+func markRead(lives []lifetime, p *plan.Plan, seqs []plan.Seq, phase int32) {
+	for i := range seqs {
+		for _, w := range p.Distinct(&seqs[i]) {
+			if b := plan.Addr(w).Buffer(); uint(b) < uint(len(lives)) && lives[b].lastRead < phase {
+				lives[b].lastRead = phase
+			}
+		}
+	}
+}
+
+func markWritten(lives []lifetime, p *plan.Plan, seqs []plan.Seq, phase int32) {
+	for i := range seqs {
+		for _, w := range p.Distinct(&seqs[i]) {
+			if b := plan.Addr(w).Buffer(); uint(b) < uint(len(lives)) {
+				lives[b] = lifetime{phase, phase}
+			}
+		}
 	}
 }
 

@@ -7,18 +7,19 @@ import (
 	"github.com/shoal-ml/shoal/internal/plan"
 )
 
-func (rt *runtime) Time(p *plan.Plan) (device.Block, []time.Duration, error) {
+func (rt *runtime) Time(p *plan.Plan) (device.Timing, error) {
 	if err := rt.enter(); err != nil {
-		return device.Block{}, nil, err
+		return device.Timing{}, err
 	}
 	defer rt.leave()
 	p.Serial = true // which keeps the steps in their order
+	start := time.Now()
 	kept, scratch, err := rt.bind(p)
 	if err != nil {
-		return device.Block{}, nil, err
+		return device.Timing{}, err
 	}
 	defer rt.heap.free(scratch)
-	times := make([]time.Duration, len(p.Steps))
+	planning, times := time.Since(start), make([]time.Duration, len(p.Steps))
 	_, err = rt.timeWhole(&plan.Plan{Uploads: p.Uploads})
 	var one plan.Plan
 	for i := 0; i < len(times) && err == nil; i++ {
@@ -27,7 +28,7 @@ func (rt *runtime) Time(p *plan.Plan) (device.Block, []time.Duration, error) {
 		one.Add(*s, ownSeqs(&one, p, p.In(s)), ownSeqs(&one, p, p.Out(s)), ownSeqs(&one, p, p.Dim(s)))
 		times[i], err = rt.timeWhole(&one)
 	}
-	return kept, times, err
+	return device.Timing{Kept: kept, Scratch: scratch.Bytes, Planning: planning, Steps: times}, err
 }
 
 func (rt *runtime) timeWhole(p *plan.Plan) (time.Duration, error) {

@@ -27,7 +27,7 @@ func (r *Report) WriteDOT(w io.Writer) error {
 	colours := r.colours()
 	for id, u := range run.Units {
 		kind := run.Kinds[u.Kind]
-		label := fmt.Sprintf("%d: %s%s %s", u.Batch, kind.Op, withWeights(kind.Weights), kind.Site)
+		label := fmt.Sprintf("%d: %s%s %s", u.Batch, kind.Op, withWeights(kind.Weights), run.Tasks[u.Batch-1].Site)
 		fmt.Fprintf(&b, "\tsubgraph cluster_%d { label=\"%s\"; %d [fillcolor=%q] }\n", u.Batch, dotText.Replace(label), id, colourOf(colours, kind.Op))
 		for _, need := range u.Needs {
 			fmt.Fprintf(&b, "\t%d -> %d\n", need, id)

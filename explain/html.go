@@ -37,6 +37,8 @@ func (r *Report) WriteHTML(w io.Writer) error {
 // page is what page.js shows.
 type page struct {
 	Summary       string
+	Host, Memory  string
+	Lines         []Line
 	Ops           []pageOp
 	Splits        []pageSplit
 	Passes        []pagePass
@@ -77,6 +79,7 @@ type label struct {
 func (r *Report) page() page {
 	a, colours := r.account, r.colours()
 	p := page{Summary: r.summary(), Before: newTimeline(a.Stages[0].Run, colours), After: newTimeline(a.Timed, colours)}
+	p.Host, p.Memory, p.Lines = r.hostSummary(), r.memorySummary(), r.costliestLines(maxListed)
 	for _, s := range a.Timed.Steps {
 		p.After.Time = append(p.After.Time, int64(s.Time))
 	}
@@ -110,18 +113,18 @@ func newPagePass(stage account.Stage) pagePass {
 
 func newTimeline(run *account.Run, colours map[string]string) timeline {
 	type key struct {
-		kind      account.KindID
-		primitive string
-		backward  bool
+		kind     account.KindID
+		site     string
+		backward bool
 	}
 	t, numbers := timeline{Label: []int{}}, map[key]int{}
 	for _, s := range run.Steps {
 		task := run.Tasks[s.Task]
-		k := key{task.Kind, s.Primitive.String(), task.Backward}
+		k := key{task.Kind, task.Site, task.Backward}
 		if _, ok := numbers[k]; !ok {
 			kind := run.Kinds[k.kind]
-			title := (&Split{Op: kind.Op, Site: kind.Site, Weights: kind.Weights}).title()
-			numbers[k], t.Labels = len(t.Labels), append(t.Labels, label{title + " (" + k.primitive + ")", colourOf(colours, kind.Op), k.backward})
+			title := (&Split{Op: kind.Op, Site: k.site, Weights: kind.Weights}).title()
+			numbers[k], t.Labels = len(t.Labels), append(t.Labels, label{title, colourOf(colours, kind.Op), k.backward})
 		}
 		t.Label, t.Width = append(t.Label, numbers[k]), append(t.Width, s.Rows)
 	}

@@ -15,6 +15,10 @@ function addRow(table, ...texts) {
 }
 
 function fillTables() {
+  for (const line of page.Lines ?? []) {
+    addRow("lines", line.Site, count(line.Nodes), millis(line.Host), millis(line.Device),
+      kilobytes(line.Kept), kilobytes(line.Scratch), line.Ops.join(", "));
+  }
   for (const op of page.Ops ?? []) {
     const row = addRow("ops", op.Name, count(op.Batches), count(op.LowerBound), op.MeanWidth.toFixed(1),
       count(op.MaxWidth), kilobytes(op.Copied), millis(op.Forward), millis(op.Backward));
@@ -117,6 +121,8 @@ class Timeline {
 }
 
 document.getElementById("summary").textContent = page.Summary + ".";
+document.getElementById("host").textContent = page.Host + ".";
+document.getElementById("memory").textContent = page.Memory + ".";
 fillTables();
 new Timeline("before", "Before the passes", page.Before);
 new Timeline("after", "After the passes", page.After);

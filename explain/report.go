@@ -11,7 +11,7 @@ import (
 	"github.com/shoal-ml/shoal/internal/args"
 )
 
-// Report describes the batching of a graph.
+// Report describes the batching of a graph, and where its time and memory went.
 type Report struct {
 	Device     string
 	Nodes      int
@@ -19,6 +19,12 @@ type Report struct {
 	Batches    int // of the forward pass
 	LowerBound int // the fewest batches that any order could give
 
+	Host []Pass // in the order in which they run
+	// Kept is the bytes of the values that stay until Reset. Scratch is those of all other buffers,
+	// which mostly hold gradients. These reuse each other's memory, and so need only PeakScratch.
+	Kept, Scratch, PeakScratch int64
+
+	Lines  []Line  // the slowest first; none without graph.RecordSites
 	Ops    []Op    // the costliest first
 	Splits []Split // the narrowest and costliest first
 
@@ -41,6 +47,7 @@ type Op struct {
 
 func newReport(a *account.Account) *Report {
 	r := &Report{Device: a.Device, Nodes: a.Nodes, Flushes: len(a.Flushes), account: a}
+	r.addCosts(a)
 	tallies := tallyKinds(a.Timed)
 	r.Ops, r.Splits = sumOps(tallies), findSplits(tallies, a.Flushes)
 	for _, op := range r.Ops {
@@ -69,19 +76,16 @@ type tally struct {
 // tallyKinds returns the kinds that took steps, in order of their first.
 func tallyKinds(run *account.Run) (tallies []*tally) {
 	byKind := map[account.KindID]*tally{}
-	for _, task := range run.Tasks {
+	for i, s := range run.Steps {
+		task := &run.Tasks[s.Task]
 		t := byKind[task.Kind]
 		if t == nil {
 			t = &tally{Kind: run.Kinds[task.Kind], firstFlush: task.Flush}
 			byKind[task.Kind], tallies = t, append(tallies, t)
 		}
-		if !task.Backward {
+		if !task.Backward && (i == 0 || run.Steps[i-1].Task != s.Task) {
 			t.batches, t.rows, t.maxWidth, t.lastFlush = t.batches+1, t.rows+task.Width, max(t.maxWidth, task.Width), task.Flush
 		}
-	}
-	for _, s := range run.Steps {
-		task := run.Tasks[s.Task]
-		t := byKind[task.Kind]
 		if t.copied += s.Copied; task.Backward {
 			t.backward += s.Time
 		} else {

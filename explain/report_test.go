@@ -26,12 +26,13 @@ func must(t *testing.T, err error) {
 type model struct {
 	*graph.Graph
 	params *graph.Params
+	dev    *exec.Device
 }
 
 func newModel(t *testing.T, options ...graph.Option) model {
 	dev := exec.NewCPU()
 	t.Cleanup(func() { dev.Close() })
-	return model{graph.New(dev, options...), graph.NewParams(dev)}
+	return model{graph.New(dev, options...), graph.NewParams(dev), dev}
 }
 
 func (m model) input() graph.Expr { return m.Input(graph.Dims(4), []float32{1, 2, 3, 4}) }

@@ -9,10 +9,10 @@ import (
 	"github.com/shoal-ml/shoal/internal/account"
 )
 
-// Split is alike work, from one line if lines are known, that took more than one batch.
+// Split is alike work, from the same lines if those are known, that took more than one batch.
 type Split struct {
 	Op        string
-	Site      string   // such as "tree.go:31", or ""
+	Site      string   // all its lines, such as "tree.go:31" or "tree.go:31, tree.go:40"; or ""
 	Weights   []string // the parameters that it reads
 	Batches   int
 	MeanWidth float64

@@ -9,17 +9,18 @@ import (
 )
 
 // The most that the text lists.
-const maxOps, maxSplits, maxWeights = 20, 10, 4
+const maxLines, maxOps, maxSplits, maxWeights = 10, 20, 10, 4
 
-// String gives the totals, the costliest operations and the worst splits.
+// String gives the totals, the costliest lines and operations, and the worst splits.
 func (r *Report) String() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s\n\n", r.summary())
+	fmt.Fprintf(&b, "%s\n%s\n%s\n\n", r.summary(), r.hostSummary(), r.memorySummary())
+	r.writeLines(&b)
 	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "op\tbatches\tbound\tmean width\tmax width\tcopied\tforward\tbackward")
 	for _, op := range r.Ops[:min(len(r.Ops), maxOps)] {
-		fmt.Fprintf(table, "%s\t%d\t%d\t%.1f\t%d\t%d KB\t%s\t%s\n",
-			op.Name, op.Batches, op.LowerBound, op.MeanWidth, op.MaxWidth, (op.Copied+1023)/1024, millis(op.Forward), millis(op.Backward))
+		fmt.Fprintf(table, "%s\t%d\t%d\t%.1f\t%d\t%s\t%s\t%s\n",
+			op.Name, op.Batches, op.LowerBound, op.MeanWidth, op.MaxWidth, kilobytes(op.Copied), millis(op.Forward), millis(op.Backward))
 	}
 	table.Flush()
 	more(&b, len(r.Ops)-maxOps, "ops")
@@ -38,6 +39,39 @@ func (r *Report) summary() string {
 		counted(r.Flushes, "flush", "flushes"), counted(r.Batches, "batch", "batches"), r.Device, r.LowerBound)
 }
 
+func (r *Report) hostSummary() string {
+	var total time.Duration
+	var passes []string
+	for _, pass := range r.Host {
+		name := pass.Name
+		if name == "record" {
+			name += " (estimated)"
+		}
+		total, passes = total+pass.Time, append(passes, fmt.Sprintf("%s %.2f", name, pass.Time.Seconds()*1000))
+	}
+	return fmt.Sprintf("host: %s, of which %s", millis(total), strings.Join(passes, ", "))
+}
+
+func (r *Report) memorySummary() string {
+	return fmt.Sprintf("memory: %s kept until Reset, and %s of scratch, which takes turns in %s",
+		kilobytes(r.Kept), kilobytes(r.Scratch), kilobytes(r.PeakScratch))
+}
+
+func (r *Report) writeLines(b *strings.Builder) {
+	if len(r.Lines) == 0 {
+		return
+	}
+	table, lines := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0), r.costliestLines(maxLines)
+	fmt.Fprintln(table, "line\tnodes\thost\tdevice\tkept\tscratch\tops")
+	for _, l := range lines {
+		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%s\t%s\n",
+			l.Site, l.Nodes, millis(l.Host), millis(l.Device), kilobytes(l.Kept), kilobytes(l.Scratch), strings.Join(l.Ops, ", "))
+	}
+	table.Flush()
+	more(b, len(r.Lines)-len(lines), "lines")
+	b.WriteString("\n")
+}
+
 func counted(n int, one, many string) string {
 	if n == 1 {
 		return "1 " + one
@@ -52,6 +86,8 @@ func more(b *strings.Builder, n int, what string) {
 }
 
 func millis(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1000) }
+
+func kilobytes(bytes int64) string { return fmt.Sprint((bytes+1023)/1024, " KB") }
 
 func (s *Split) title() string {
 	title := s.Op + withWeights(s.Weights)

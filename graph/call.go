@@ -1,115 +1,210 @@
 package graph
 
 import (
+	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/shoal-ml/shoal/batcher"
-	"github.com/shoal-ml/shoal/graph/internal/merge"
 	"github.com/shoal-ml/shoal/internal/flat"
 	"github.com/shoal-ml/shoal/internal/planning"
 	"github.com/shoal-ml/shoal/internal/tape"
 )
 
-// routine is the definition, since the last flush, of a tape.Routine for operands of
-// some shapes. A shape of 0 stands for the zero Expr.
-type routine struct {
-	code     *tape.Routine
-	operands [tape.MaxOperands]tape.ShapeID
-	results  [2]tape.ShapeID
+// cell is the function of a Cell, whatever its types. It is known by its address.
+type cell struct{ run func(in, out []Expr) }
 
-	inFull bool       // it cannot be defined
-	params []int32    // the Param nodes that its body reads
-	size   merge.Work // of its body
+// definition is what a cell records for operands of some shapes.
+type definition struct {
+	tape.Definition
+	cell              *cell
+	dropout           bool
+	operands, results []tape.ShapeID // 0 stands for the zero Expr
+	recorded          bool           // its function has run without a failure or a panic
+	inFull            bool           // it cannot be defined, and has no nodes
+
+	draws        []int32 // the nodes that take a random key
+	attrs        uint32  // of every call, if there are none
+	storeChanges uint64  // the tape's, when its weights were last known to be current
+	// The calls in that flush. Those that are still to come before the next check count already.
+	flush, calls, unchecked int
 }
 
-// maxRoutines keeps the search short.
-const maxRoutines = 32
+// definitions is those since the last Reset or Revert.
+type definitions struct {
+	all     []definition
+	keys    flat.Interner
+	recent  [64]int32 // by the address of a cell: perhaps its latest
+	flushes int
 
-// call returns step(x, h, c), a step of a recurrence in which h and c may be the zero
-// Expr. Where it can, it records one node for each result instead.
-func call(code *tape.Routine, x, h, c Expr, step func(x, h, c Expr) (Expr, Expr)) (Expr, Expr) {
-	g := x.g
-	var shapes [tape.MaxOperands]tape.ShapeID
-	var ids [tape.MaxOperands]int32
-	count := 0
-	for k, operand := range [...]Expr{x, h, c} {
-		if n := operand.node(); n != nil && operand.g == g {
-			shapes[k], ids[count], count = n.Shape, operand.id, count+1
-		} else if operand.g != nil || k == 0 {
-			return step(x, h, c)
-		}
-	}
-	number := g.routineFor(code, shapes, step)
-	if number < 0 {
-		return step(x, h, c)
-	}
-	r := &g.routines[number]
-	g.ids = append(g.ids[:0], ids[:count]...)
-	if h, c = g.addVariadic(tape.Call, uint32(number), r.results[0]), (Expr{}); r.results[1] != 0 {
-		c = g.add(tape.Result, 0, 1, r.results[1], h.id, noArg) // if the call has failed, so does this
-	}
-	return h, c
+	recording bool // a cell's function is running on stand-ins
+
+	// Working memory.
+	shapes []tape.ShapeID
+	key    []uint64
+	exprs  []Expr
+	again  definition
 }
 
-func (g *Graph) forgetRoutines() { g.routines = g.routines[:0] }
-
-// routineFor returns the number of a current definition, or -1 if there can be none.
-func (g *Graph) routineFor(code *tape.Routine, shapes [tape.MaxOperands]tape.ShapeID, step func(x, h, c Expr) (Expr, Expr)) int {
-	for number := len(g.routines) - 1; number >= 0; number-- {
-		if r := &g.routines[number]; r.code == code && r.operands == shapes {
-			if r.inFull {
-				return -1
-			} else if !slices.ContainsFunc(r.params, g.isOutdated) {
-				return number
-			}
-		}
+func (ds *definitions) forget() {
+	for i := range ds.all {
+		ds.all[i].cell = nil
 	}
-	number := len(g.routines)
-	if number == maxRoutines || g.err != nil || g.debug || g.planning.Off&planning.Routines != 0 || g.strategy != batcher.Auto {
-		return -1
-	}
-	g.routines = flat.Resized(g.routines, number+1)
-	r := &g.routines[number]
-	r.code, r.operands, r.inFull = code, shapes, false
-	for range 2 { // a first try fails if it also records the parameters
-		if g.define(number, step) {
-			return number
-		}
-	}
-	r.inFull = true
-	return -1
+	ds.all, ds.again.cell = ds.all[:0], nil
+	ds.keys.Reset()
 }
 
-// isOutdated reports whether Param would no longer return a node.
-func (g *Graph) isOutdated(param int32) bool {
-	return g.tape.Params[g.tape.Nodes[param].Attr].ChangedAfter(param)
+func (ds *definitions) recentOf(c *cell) *int32 {
+	return &ds.recent[uint64(uintptr(unsafe.Pointer(c)))*0x9e3779b97f4a7c15>>58]
 }
 
-// define records a routine's definition. If that fails, it leaves only new Param nodes.
-func (g *Graph) define(number int, step func(x, h, c Expr) (Expr, Expr)) bool {
-	r, t, start := &g.routines[number], &g.tape, g.tape.Len()
-	var operands [tape.MaxOperands]Expr
-	for k, s := range r.operands {
-		if s != 0 {
-			operands[k] = g.add(tape.Operand, 0, uint32(len(t.Nodes)-start.Nodes), s, noArg, noArg)
+// find returns the definition for ds.shapes, which may be still to be recorded.
+func (ds *definitions) find(c *cell, dropout bool) *definition {
+	recent := ds.recentOf(c)
+	if int(*recent) < len(ds.all) {
+		if d := &ds.all[*recent]; d.cell == c && d.dropout == dropout && slices.Equal(d.operands, ds.shapes) {
+			return d
 		}
 	}
-	body := len(t.Nodes)
-	h, c := step(operands[0], operands[1], operands[2])
-	g.ids, r.results, r.size = g.ids[:0], [2]tape.ShapeID{}, merge.Work{}
-	for k, result := range [...]Expr{h, c} {
-		if n := result.node(); n != nil {
-			g.ids, r.results[k] = append(g.ids, result.id), n.Shape
-		}
+	if ds.key = append(ds.key[:0], uint64(uintptr(unsafe.Pointer(c)))); dropout {
+		ds.key = append(ds.key, 1)
 	}
-	for _, n := range t.Nodes[body:] {
-		r.size = r.size.Plus(merge.Work{Nodes: 1, Elements: int64(t.Size(n.Shape))})
+	for _, s := range ds.shapes {
+		ds.key = append(ds.key, uint64(s))
 	}
-	g.addVariadic(tape.Return, uint32(number), 1)
-	var ok bool
-	if r.params, ok = t.IsDefinition(int32(start.Nodes), r.params[:0]); ok && g.err == nil {
+	var isNew bool
+	if *recent, isNew = ds.keys.Intern(ds.key...); isNew {
+		ds.all = flat.Resized(ds.all, len(ds.all)+1)
+		d := &ds.all[*recent]
+		d.cell, d.dropout, d.operands, d.flush = c, dropout, append(d.operands[:0], ds.shapes...), -1
+		d.recorded = false
+	}
+	return &ds.all[*recent]
+}
+
+// call records a call and fills in its results, or reports that it must be written out.
+func (c *cell) call(operands, results []Expr) bool {
+	if g := operands[0].g; g != nil && g.callAgain(c, operands, results) {
 		return true
 	}
-	t.KeepParams(start)
-	return false
+	i := slices.IndexFunc(operands, func(x Expr) bool { return x.g != nil })
+	if i < 0 {
+		return false
+	}
+	g := operands[i].g
+	if g.err != nil {
+		return false
+	}
+	d := g.definitionFor(c, operands, len(results))
+	if g.err != nil { // written out, the function would go on to do what it has been refused
+		for k := range results {
+			results[k] = g.invalid()
+		}
+		return true
+	}
+	if d == nil || g.debug || g.strategy == batcher.None || g.planning.Off&planning.Cells != 0 {
+		return false
+	}
+	d.unchecked = nextSampled(d.calls) - d.calls - 1
+	d.calls += d.unchecked
+	g.ids = g.ids[:0]
+	for _, x := range operands {
+		if x.g != nil {
+			g.ids = append(g.ids, x.id)
+		}
+	}
+	first, end := g.addArgs()
+	g.addCall(d, first, end, results)
+	return true
+}
+
+// callAgain records a call that is like the cell's latest, if it needs no check.
+func (g *Graph) callAgain(c *cell, operands, results []Expr) bool {
+	t, ds := &g.tape, &g.definitions
+	recent := *ds.recentOf(c)
+	if int(recent) >= len(ds.all) {
+		return false
+	}
+	d, first := &ds.all[recent], len(t.Args)
+	if d.cell != c || d.unchecked == 0 || d.flush != ds.flushes || d.dropout != g.dropout || g.err != nil || ds.recording ||
+		first+len(operands) > cap(t.Args) || d.storeChanges != t.StoreChanges() {
+		return false
+	}
+	args, nodes, end := t.Args[:cap(t.Args)], t.Nodes, first
+	for k, s := range d.operands[:len(operands)] {
+		x := &operands[k]
+		if s == 0 && x.g == nil {
+			continue
+		}
+		id := uint(uint32(x.id))
+		if x.g != g || id >= uint(len(nodes)) || nodes[id].Epoch != x.epoch || nodes[id].Shape != s {
+			return false
+		}
+		args[end] = x.id
+		end++
+	}
+	t.Args = t.Args[:end]
+	d.unchecked--
+	g.addCall(d, int32(first), int32(end), results)
+	return true
+}
+
+// definitionFor returns a current definition, or nil if there can be none.
+func (g *Graph) definitionFor(c *cell, operands []Expr, results int) *definition {
+	ds := &g.definitions
+	if ds.recording {
+		return nil
+	}
+	ds.shapes = flat.Resized(ds.shapes, len(operands))
+	for k, x := range operands {
+		if ds.shapes[k] = shapeID(x); x.g != nil && (x.g != g || ds.shapes[k] == 0) {
+			return nil
+		}
+	}
+	d := ds.find(c, g.dropout)
+	if d.flush != ds.flushes {
+		d.flush, d.calls, d.unchecked = ds.flushes, 0, 0
+	}
+	d.calls, d.unchecked = d.calls-d.unchecked, 0
+	switch d.calls++; {
+	case !d.recorded || !d.inFull && d.storeChanges != g.tape.StoreChanges() && g.isOutdated(d):
+		d.results = flat.Resized(d.results, results)
+		g.define(d)
+	case !d.inFull && (g.debug || nextSampled(d.calls-1) == d.calls):
+		g.checkDefinition(d)
+	}
+	if d.inFull {
+		return nil
+	}
+	return d
+}
+
+// nextSampled returns the first call after the nth of a flush that runs the function again.
+func nextSampled(n int) int {
+	const atLeastEvery = 128
+	return min(1<<bits.Len(uint(n)), n/atLeastEvery*atLeastEvery+atLeastEvery)
+}
+
+// addCall is given the bounds of its arguments.
+func (g *Graph) addCall(d *definition, first, end int32, results []Expr) {
+	t, attrs := &g.tape, d.attrs
+	if len(d.draws) > 0 {
+		attrs = t.CallAttrs(d.Definition, d.draws, g.nextKey)
+	}
+	var call Expr
+	number := uint32(0)
+	for k, s := range d.results {
+		switch {
+		case s == 0:
+			continue
+		case number == 0:
+			call = g.addVarying(tape.Call, attrs, s, first, end, tape.Varying)
+			results[k] = call
+		case t.CanExtend(call.id):
+			results[k] = Expr{g, t.Put(tape.Result, 0, number, s, call.id, noArg), t.Epoch}
+		default: // if the call has failed, so does this
+			results[k] = g.add(tape.Result, 0, number, s, call.id, noArg)
+		}
+		number++
+	}
 }

@@ -72,7 +72,7 @@ func (g *Graph) Revert() error {
 	}
 	g.history.Truncate(state.flushes)
 	g.outdated.truncate(state.tape.Nodes)
-	g.forgetRoutines()
+	g.definitions.forget()
 	g.err, g.broken = state.err, nil
 	return nil
 }

@@ -11,5 +11,5 @@ func init() {
 	door.Collection = func(p any) *weights.Collection { return p.(*Params).orFailed().c }
 	door.Generator = func(g any) (resume.Generator, func(resume.Generator), error) { return generator(g.(*Graph)) }
 	door.Planning = func(cfg planning.Config) any { return option("Planning", func(c *config) { c.planning = cfg }) }
-	door.Call, door.ShapeID, door.MatrixExtents = call, shapeID, matrixExtents
+	door.ShapeID, door.HaveSizes, door.MatrixExtents = shapeID, haveSizes, matrixExtents
 }

@@ -71,27 +71,46 @@ func (x Expr) unary(op elem.Op, k float32) Expr {
 	if n == nil {
 		return reject(x)
 	}
-	return x.g.add(tape.Elem, uint8(op), math.Float32bits(k), n.Shape, x.id, noArg)
+	if g := x.g; isPlain(n.Flags) && g.tape.CanExtend(x.id) {
+		return Expr{g, g.tape.Put(tape.Elem, uint8(op), math.Float32bits(k), n.Shape, x.id, noArg), g.tape.Epoch}
+	}
+	return x.g.addElem(uint8(op), math.Float32bits(k), n.Shape, x.id, noArg, n.Flags)
 }
 
 func (x Expr) binary(op elem.Op, k float32, y Expr) Expr {
-	a, b := x.node(), y.node()
-	if a == nil || b == nil || x.g != y.g {
+	g := x.g
+	if g == nil || g != y.g {
+		return x.checkedBinary(op, k, y)
+	}
+	t, i, j := &g.tape, uint(uint32(x.id)), uint(uint32(y.id))
+	if i >= uint(len(t.Nodes)) || j >= uint(len(t.Nodes)) {
+		return x.checkedBinary(op, k, y)
+	}
+	a, b := &t.Nodes[i], &t.Nodes[j]
+	if a.Epoch != x.epoch || b.Epoch != y.epoch || a.Shape != b.Shape {
+		return x.checkedBinary(op, k, y)
+	}
+	if !isPlain(a.Flags|b.Flags) || !t.CanExtend(y.id) && !t.CanExtend(x.id) {
+		return g.addElem(uint8(op), math.Float32bits(k), a.Shape, x.id, y.id, a.Flags|b.Flags)
+	}
+	return Expr{g, t.Put(tape.Elem, uint8(op), math.Float32bits(k), a.Shape, x.id, y.id), t.Epoch}
+}
+
+// checkedBinary is binary for operands that are invalid, or differ in shape.
+func (x Expr) checkedBinary(op elem.Op, k float32, y Expr) Expr {
+	if x.node() == nil || y.node() == nil || x.g != y.g {
 		return reject(x, y)
 	}
-	if a.Shape != b.Shape {
-		return x.broadcastBinary(op, k, y)
-	}
-	return x.g.add(tape.Elem, uint8(op), math.Float32bits(k), a.Shape, x.id, y.id)
+	return x.broadcastBinary(op, k, y)
 }
 
 // broadcastBinary is binary for valid operands of different shapes.
 func (x Expr) broadcastBinary(op elem.Op, k float32, y Expr) Expr {
 	g, a, b := x.g, x.node().Shape, y.node().Shape
-	switch { // a bias, which is the commonest case
-	case b.IsVector() && !a.IsVector() && g.tape.Rows(a) == int(b):
+	switch { // a bias or a scalar, which are the commonest cases
+	case b.IsVector() && (b == 1 || !a.IsVector() && g.tape.Rows(a) == int(b)):
 		return g.add(tape.Elem, uint8(op), math.Float32bits(k), a, x.id, y.id)
-	case a.IsVector() && !b.IsVector() && g.tape.Rows(b) == int(a):
+	case a.IsVector() && (a == 1 || !b.IsVector() && g.tape.Rows(b) == int(a)):
 		return g.add(tape.Elem, uint8(op), math.Float32bits(k), b, x.id, y.id)
 	}
 	s, ok := broadcastShape(x.shape(), y.shape())

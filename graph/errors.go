@@ -20,7 +20,7 @@ var (
 	// of this module use it.
 	ErrArgument = args.ErrBad
 	// ErrInvalidExpr means that an Expr is the zero value, is from another graph,
-	// is from before a Reset, or was taken back by Revert.
+	// is from before a Reset, was taken back by Revert, or has leaked from the function of a Cell.
 	ErrInvalidExpr = errors.New("invalid expression")
 	// ErrTooLarge means that a graph has reached its limit of 2²⁵ nodes, or of 2³⁰
 	// input elements, arguments or indices; or that a request is over MaxFlush.
@@ -114,7 +114,7 @@ func (g *Graph) check(x Expr) error {
 	case x.id < 0:
 		return errorf(ErrInvalidExpr, "the expression is the result of an operation that failed")
 	case x.node() == nil:
-		return errorf(ErrInvalidExpr, "the expression is from before a Reset, or was taken back by Revert")
+		return errorf(ErrInvalidExpr, "the expression is from before a Reset, was taken back by Revert, or has leaked from the function of a Cell")
 	default:
 		return nil
 	}

@@ -68,15 +68,23 @@ func (g *Graph) canRun() error {
 		g.fail(ErrArgument, notMadeByNew)
 	case g.inGradient():
 		g.fail(ErrArgument, "the gradient of an Op cannot read values")
+	case g.definitions.recording:
+		g.fail(ErrArgument, "the function of a Cell cannot read values")
 	}
 	g.err = cmp.Or(g.err, g.broken)
 	return g.err
 }
 
+// endRecording begins a flush.
+func (g *Graph) endRecording() {
+	g.tape.EndAtom()
+	g.definitions.flushes++
+}
+
 // flush computes the pending nodes and the targets, and downloads the first n of
 // those. The caller holds the weights' read lock.
 func (g *Graph) flush(targets []int32, n int, into []float32) error {
-	g.forgetRoutines()
+	g.endRecording()
 	g.markOutdated(targets)
 	g.targets = append(g.targets[:0], targets...) // or the caller's would escape to the heap
 	before := g.eval.Flushes

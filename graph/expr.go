@@ -33,6 +33,11 @@ func shapeID(x Expr) tape.ShapeID {
 	return 0
 }
 
+// haveSizes reports whether x is a vector of one size, and each of h and c is one of another or is invalid.
+func haveSizes(x, h, c Expr, in, hidden int) bool {
+	return int(shapeID(x)) == in && (int(shapeID(h)) == hidden || h.node() == nil) && (int(shapeID(c)) == hidden || c.node() == nil)
+}
+
 // matrixExtents returns those of a valid vector or matrix with no minibatch, or else zeros. It
 // is much faster than building the shape.
 func matrixExtents(x Expr) (rows, columns int) {
@@ -59,10 +64,12 @@ func (g *Graph) expr(id int32) Expr { return Expr{g, id, g.tape.Nodes[id].Epoch}
 
 // node returns nil if x is invalid. The pointer lasts until a node is added.
 func (x Expr) node() *tape.Node {
-	if x.g == nil || uint(x.id) >= uint(len(x.g.tape.Nodes)) || x.g.tape.Nodes[x.id].Epoch != x.epoch {
-		return nil
+	if x.g != nil {
+		if nodes, id := x.g.tape.Nodes, uint(uint32(x.id)); id < uint(len(nodes)) && nodes[id].Epoch == x.epoch {
+			return &nodes[id]
+		}
 	}
-	return &x.g.tape.Nodes[x.id]
+	return nil
 }
 
 // shape returns the shape of a valid expression.

@@ -25,11 +25,12 @@ type Graph struct {
 	resets  uint64
 	request *request // nil unless the graph is a Server's
 
-	rt     device.Runtime
-	eval   *eval.Evaluator
-	stores []storeSlots
+	rt           device.Runtime
+	eval         *eval.Evaluator
+	stores       []storeSlots
+	recentParams [128]recentParam // by the parameter's index, roughly
 
-	routines      []routine
+	definitions   definitions
 	habit         habit
 	checkpoints   checkpoints
 	customs       customs
@@ -63,6 +64,7 @@ func New(dev *exec.Device, options ...Option) *Graph {
 func newGraph(rt device.Runtime, c config) *Graph {
 	g := &Graph{config: c, rt: rt, scope: scope{dropout: !c.inference}}
 	g.planning.Adjoints, g.planning.Inference = g.lowerAdjoints, c.inference
+	g.tape.Watched = c.debug || c.recordSites
 	g.eval = eval.New(&g.tape, rt, g.strategy, g.planning)
 	g.dead = blame.Caller(rt.Err())
 	g.clear()
@@ -82,7 +84,7 @@ func (g *Graph) clear() {
 	g.eval.Reset()
 	g.forgetParams()
 	clear(g.shared)
-	g.forgetRoutines()
+	g.definitions.forget()
 	g.habit.reset()
 	g.history.Truncate(0)
 	g.outdated.truncate(0)

@@ -125,3 +125,14 @@ func TestRowMajorOfAMinibatch(t *testing.T) {
 	_, err = graph.FromRowMajor(s, data[1:])
 	wantError(t, err, graph.ErrShape, "FromRowMajor: 23 values for shape [2 3 2]×2")
 }
+
+func TestAnExprBehindAnEarlierLossHasNoGradient(t *testing.T) {
+	g := graph.New(newDevice(t))
+	xs := []graph.Expr{g.Input(graph.Dims(1), []float32{1}), g.Input(graph.Dims(1), []float32{2})}
+	for i, x := range xs {
+		must(t, g.Backward(x.Square()))
+		if grad, err := xs[1-i].Gradient(); err != nil || grad[0] != 0 {
+			t.Errorf("after loss %d, the other input has %v, %v", i, grad, err)
+		}
+	}
+}

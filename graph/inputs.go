@@ -3,6 +3,7 @@ package graph
 import (
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/shoal-ml/shoal/internal/elem"
 	"github.com/shoal-ml/shoal/internal/flat"
@@ -79,18 +80,29 @@ func (g *Graph) Constant(s Shape, v float32) Expr {
 // An expression has the weights of its recording. If they change before it is computed,
 // reading it fails with [ErrWeightsChanged]. So after an optimizer's step, call Param again.
 func (g *Graph) Param(p *Param) Expr {
-	slot := g.knownSlot(p) // slotOf is too large to be inlined
-	if slot < 0 || g.tape.Params[slot].IsStale() {
-		if slot = g.slotOf(p); slot < 0 {
+	if p == nil || p.p == nil {
+		return g.param(p)
+	}
+	r := &g.recentParams[uint(p.p.Index)%uint(len(g.recentParams))]
+	if r.param != uintptr(unsafe.Pointer(p.p)) || r.tapeEpoch != g.tape.Epoch || r.changes != p.p.Changes.Load() {
+		return g.param(p)
+	}
+	return Expr{g, r.id, r.epoch}
+}
+
+func (g *Graph) param(p *Param) Expr {
+	slot := g.slotOf(p)
+	if slot < 0 {
+		return g.invalid()
+	}
+	s := &g.tape.Params[slot]
+	if s.Node < 0 {
+		if s.Node = g.addShaped(tape.Param, 0, uint32(slot), p.p.Shape, noArg, noArg).id; s.Node < 0 {
 			return g.invalid()
 		}
 	}
-	s := &g.tape.Params[slot]
-	if s.Node >= 0 {
-		return g.expr(s.Node)
-	}
-	x := g.addShaped(tape.Param, 0, uint32(slot), p.p.Shape, noArg, noArg)
-	s.Node = x.id
+	x := g.expr(s.Node)
+	g.recentParams[uint(p.p.Index)%uint(len(g.recentParams))] = recentParam{uintptr(unsafe.Pointer(p.p)), s.Changes, g.tape.Epoch, x.id, x.epoch}
 	return x
 }
 

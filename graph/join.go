@@ -2,29 +2,60 @@ package graph
 
 import (
 	"github.com/shoal-ml/shoal/internal/elem"
+	"github.com/shoal-ml/shoal/internal/flat"
 	"github.com/shoal-ml/shoal/internal/shape"
 	"github.com/shoal-ml/shoal/internal/tape"
 )
+
+// operands sums up some valid expressions of one graph.
+type operands struct {
+	g          *Graph // nil if they are not
+	elements   int64
+	shape      tape.ShapeID // if they have one, and else 0
+	flags      tape.Flags   // of any
+	areVectors bool
+}
+
+// list puts their ids in g.ids.
+func list(xs []Expr) (l operands) {
+	if len(xs) == 0 || xs[0].g == nil {
+		reject(xs...)
+		return l
+	}
+	g := xs[0].g
+	g.ids = flat.Resized(g.ids, len(xs))
+	ids, nodes := g.ids[:len(xs)], g.tape.Nodes
+	var inAll, inAny tape.ShapeID = -1, 0
+	for i, x := range xs {
+		id := uint(uint32(x.id))
+		if x.g != g || id >= uint(len(nodes)) || nodes[id].Epoch != x.epoch {
+			reject(xs...)
+			return operands{}
+		}
+		n := &nodes[id]
+		ids[i], inAll, inAny = x.id, inAll&n.Shape, inAny|n.Shape
+		l.flags, l.elements = l.flags|n.Flags, l.elements+int64(g.tape.Size(n.Shape))
+	}
+	if l.g, l.areVectors = g, inAny.IsVector(); inAll == inAny {
+		l.shape = inAll
+	}
+	return l
+}
 
 // Sum adds expressions of one shape; those with no minibatch are repeated to match
 // the others. Sums of different numbers of terms batch together. With no terms it
 // returns the zero Expr.
 func Sum(xs ...Expr) Expr {
-	g := commonGraph(xs...)
-	if g == nil {
+	l := list(xs)
+	g := l.g
+	switch {
+	case g == nil:
 		return failed(xs...)
-	}
-	if len(xs) == 1 {
+	case len(xs) == 1:
 		return xs[0]
-	}
-	first, uniform := xs[0].node(), true
-	g.ids = g.ids[:0]
-	for _, x := range xs {
-		g.ids = append(g.ids, x.id)
-		uniform = uniform && x.node().Shape == first.Shape
-	}
-	if uniform {
-		return g.addVariadic(tape.Sum, 0, first.Shape)
+	case l.shape != 0:
+		first, end := g.addArgs()
+		return g.addVarying(tape.Sum, 0, l.shape, first, end, l.flags)
 	}
 	if !sameDims(xs...) {
 		return g.invalid()
@@ -56,10 +87,10 @@ func fold(op elem.Op, xs []Expr) Expr {
 // LogSumExp returns ln Σ exp(x), element by element and without overflow, over
 // expressions that Sum would accept.
 func LogSumExp(xs ...Expr) Expr {
-	if !sameDims(xs...) {
+	if list(xs).shape == 0 && !sameDims(xs...) {
 		return failed(xs...)
 	}
-	axis := xs[0].shape().Rank()
+	axis := xs[0].g.tape.Rank(xs[0].node().Shape)
 	return Concat(axis, xs...).LogSumExp(axis)
 }
 
@@ -68,26 +99,22 @@ func LogSumExp(xs ...Expr) Expr {
 // Those with no minibatch are repeated to match the others. With no expressions it
 // returns the zero Expr.
 func Concat(axis int, xs ...Expr) Expr {
-	g := commonGraph(xs...)
-	if g == nil {
+	l := list(xs)
+	g := l.g
+	switch {
+	case g == nil:
 		return failed(xs...)
-	}
-	if !xs[0].hasAxis(axis) {
+	case axis != 0 && !xs[0].hasAxis(axis):
 		return g.invalid()
-	}
-	var total int64
-	vectors := axis == 0
-	g.ids = g.ids[:0]
-	for _, x := range xs {
-		n := x.node()
-		g.ids, total = append(g.ids, x.id), total+int64(g.tape.Size(n.Shape))
-		vectors = vectors && n.Shape.IsVector()
-	}
-	if total > shape.MaxElements {
+	case l.elements > shape.MaxElements:
 		return g.fail(ErrShape, "the result has more than %d elements", shape.MaxElements)
-	}
-	if vectors {
-		return g.addVariadic(tape.Concat, 1, tape.ShapeID(total))
+	case axis == 0 && l.areVectors && len(xs) <= tape.FewArgs:
+		first, end := g.addArgs()
+		return g.addVarying(tape.Concat, 1, tape.ShapeID(l.elements), first, end, l.flags)
+	case axis == 0 && l.areVectors:
+		return g.addVariadic(tape.Concat, 1, tape.ShapeID(l.elements))
+	case axis != Batch && l.shape != 0 && axis >= g.tape.Rank(l.shape) && xs[0].dim(Batch) == 1:
+		return g.addVariadic(tape.Concat, 1, g.tape.Stacked(l.shape, axis, len(xs)))
 	}
 	first, extent := xs[0].shape(), 0
 	for _, x := range xs {

@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"slices"
+
 	"github.com/shoal-ml/shoal/internal/flat"
 	"github.com/shoal-ml/shoal/internal/tape"
 )
@@ -20,39 +22,79 @@ func (o *outdated) truncate(nodes int) {
 // the weights' read lock.
 func (g *Graph) markOutdated(targets []int32) {
 	t, o := &g.tape, &g.outdated
-	fresh := o.flushed
+	fresh := int32(o.flushed)
 	if o.flushed = len(t.Nodes); len(o.causes) == 0 && !t.WeightsChanged() {
 		return
 	}
 	o.causes = flat.Zeroed(o.causes, len(t.Nodes))
-	causeOf := func(id int32) int32 {
-		// A parameter that only products have read has no copy in the graph.
-		if n := &t.Nodes[id]; int(id) < fresh && n.Op == tape.Param && g.eval.Planner.Value(id) == 0 && t.Params[n.Attr].ChangedAfter(id) {
-			o.causes[id] = int32(n.Attr) + 1
+	for id := fresh; int(id) < len(t.Nodes); id++ {
+		switch n := &t.Nodes[id]; n.Op {
+		case tape.Call:
+			g.markCall(id, fresh)
+		case tape.Result: // its call has marked it
+		default:
+			g.markNode(id, id, fresh)
 		}
-		return o.causes[id]
-	}
-	var ofRoutine [maxRoutines]int32
-	for id := int32(fresh); int(id) < len(t.Nodes); id++ {
-		n, cause := &t.Nodes[id], int32(0)
-		for _, a := range t.ArgsOf(n) {
-			cause = max(cause, causeOf(a))
-		}
-		switch {
-		case n.Op.ReadsParam():
-			if slot := t.SlotOf(n); t.Params[slot].ChangedAfter(id) {
-				cause = int32(slot) + 1
-			}
-		case n.Op == tape.Return:
-			ofRoutine[n.Attr] = cause
-		case n.Op == tape.Call:
-			cause = max(cause, ofRoutine[n.Attr])
-		}
-		o.causes[id] = cause
 	}
 	for _, id := range targets {
-		causeOf(id)
+		g.causeOf(id, fresh)
 	}
+}
+
+// causeOf returns that of a node that a flush reads. The nodes before fresh are of earlier ones.
+func (g *Graph) causeOf(id, fresh int32) int32 {
+	t, causes := &g.tape, g.outdated.causes
+	// A parameter that only products have read has no copy in the graph.
+	if n := &t.Nodes[id]; id < fresh && n.Op == tape.Param && g.eval.Planner.Value(id) == 0 && t.Params[n.Attr].ChangedAfter(id) {
+		causes[id] = int32(n.Attr) + 1
+	}
+	return causes[id]
+}
+
+// markNode finds the cause of a node, as if it had been recorded at some place.
+func (g *Graph) markNode(id, at, fresh int32) {
+	t := &g.tape
+	n, cause := &t.Nodes[id], int32(0)
+	for _, a := range t.ArgsOf(n) {
+		cause = max(cause, g.causeOf(a, fresh))
+	}
+	if n.Op.ReadsParam() && t.Params[t.SlotOf(n)].ChangedAfter(at) {
+		cause = int32(t.SlotOf(n)) + 1
+	}
+	g.outdated.causes[id] = cause
+}
+
+// markCall gives each result of a call the cause that it would have if it were written out. No
+// expression names the nodes of a definition, so their causes serve one call after another.
+func (g *Graph) markCall(call, fresh int32) {
+	t, causes := &g.tape, g.outdated.causes
+	d, _ := t.DefinitionOf(&t.Nodes[call])
+	id := d.First
+	for _, a := range t.ArgsOf(&t.Nodes[call]) {
+		causes[id], id = g.causeOf(a, fresh), id+1
+	}
+	for ; id < d.Return; id++ {
+		g.markNode(id, call, fresh)
+	}
+	results := t.ArgsOf(&t.Nodes[d.Return])
+	for k, result := range results[:min(len(results), len(causes)-int(call))] { // a full tape lacks some
+		causes[int(call)+k] = g.causeOf(result, fresh)
+	}
+}
+
+// readsChangedWeights reports whether any of a definition's have changed since it was recorded.
+func (g *Graph) readsChangedWeights(d tape.Definition) bool {
+	t := &g.tape
+	changed := func(id int32) bool {
+		n := &t.Nodes[id]
+		return n.Op.ReadsParam() && t.Params[t.SlotOf(n)].ChangedAfter(d.First)
+	}
+	for id := d.First; id <= d.Return; id++ {
+		if changed(id) || slices.ContainsFunc(t.ArgsOf(&t.Nodes[id]), changed) {
+			return true
+		}
+	}
+	return false
 }
 
 // checkCurrent returns an error if any of some flushed nodes is outdated.

@@ -11,24 +11,47 @@ import (
 // Axes after the second make a stack of matrices, which are multiplied one by one. Like the
 // minibatch, they broadcast.
 func (x Expr) MatMul(y Expr) Expr {
+	g := x.g
+	if g == nil || g != y.g {
+		return x.matMul(y)
+	}
+	t, i, j := &g.tape, uint(uint32(x.id)), uint(uint32(y.id))
+	if i >= uint(len(t.Nodes)) || j >= uint(len(t.Nodes)) {
+		return x.matMul(y)
+	}
+	a, b := &t.Nodes[i], &t.Nodes[j]
+	if a.Epoch != x.epoch || b.Epoch != y.epoch || a.Op != tape.Param {
+		return x.matMul(y)
+	}
+	slot := a.Attr
+	w := &t.Params[slot]
+	if w.Node != x.id || w.In != b.Shape || b.Flags&tape.Varying == 0 || !t.HasRoom() {
+		return x.matMul(y)
+	}
+	id := t.Put(tape.Product, 0, slot, w.Out, y.id, noArg) // of a weight and a vector
+	t.SetContext(slot)
+	t.Begin(id, tape.Product, 0)
+	return Expr{g, id, t.Epoch}
+}
+
+func (x Expr) matMul(y Expr) Expr {
 	a, b, g := x.node(), y.node(), x.g
 	if a == nil || b == nil || g != y.g {
 		return reject(x, y)
 	}
-	if a.Op == tape.Param {
-		if w := &g.tape.Params[a.Attr]; w.Node == x.id && g.tape.Rows(b.Shape) == w.Weight.Cols && w.Shape.Rank() <= 2 {
-			if b.Shape.IsVector() {
-				return y.deriveVector(tape.Product, a.Attr, w.Weight.Rows)
-			}
-			if n := g.tape.Columns(b.Shape); n > 0 && w.Weight.Rows*n <= shape.MaxElements {
-				return g.add(tape.Product, 0, a.Attr, g.tape.Matrix(w.Weight.Rows, n), y.id, noArg)
-			}
+	if t := &g.tape; x.isLatestParam() && t.Rows(b.Shape) == int(t.Params[a.Attr].In) {
+		rows := t.Params[a.Attr].Out
+		if b.Shape.IsVector() {
+			return g.add(tape.Product, 0, a.Attr, rows, y.id, noArg)
+		}
+		if n := t.Columns(b.Shape); n > 0 && int(rows)*n <= shape.MaxElements {
+			return g.add(tape.Product, 0, a.Attr, t.Matrix(int(rows), n), y.id, noArg)
 		}
 	}
-	return x.matMul(y)
+	return x.multiplyStacks(y)
 }
 
-func (x Expr) matMul(y Expr) Expr {
+func (x Expr) multiplyStacks(y Expr) Expr {
 	g, left, right := x.g, x.shape(), y.shape()
 	if x.isLatestParam() && left.Rank() == 2 && left.Dim(1) == right.Dim(0) {
 		return y.derive(tape.Product, 0, x.node().Attr, right.With(0, left.Dim(0)))

@@ -24,6 +24,34 @@ func (g *Graph) add(op tape.Op, fn uint8, attr uint32, s tape.ShapeID, a, b int3
 	return Expr{g, id, t.Epoch}
 }
 
+// addVarying is add for a node that is neither light nor repeatable, given the flags of its arguments.
+func (g *Graph) addVarying(op tape.Op, attr uint32, s tape.ShapeID, a, b int32, flags tape.Flags) Expr {
+	t := &g.tape
+	if flags&tape.Varying == 0 || !t.HasRoom() {
+		return g.add(op, 0, attr, s, a, b)
+	}
+	id := t.Put(op, 0, attr, s, a, b)
+	t.Begin(id, op, 0)
+	return Expr{g, id, t.Epoch}
+}
+
+// isPlain reports whether a light node with no shorter argument may take the tape's short cut,
+// given the flags of its arguments.
+func isPlain(flags tape.Flags) bool {
+	return flags&(tape.Varying|tape.Repeatable|tape.Strided) == tape.Varying
+}
+
+// addElem is add for an Elem with no shorter argument, which may begin an atom.
+func (g *Graph) addElem(fn uint8, attr uint32, s tape.ShapeID, a, b int32, flags tape.Flags) Expr {
+	t := &g.tape
+	if flags&tape.Varying == 0 || !s.IsVector() || !t.IsBehind(max(a, b)) {
+		return g.add(tape.Elem, fn, attr, s, a, b)
+	}
+	id := t.Put(tape.Elem, fn, attr, s, a, b)
+	t.Begin(id, tape.Elem, fn)
+	return Expr{g, id, t.Epoch}
+}
+
 func (g *Graph) tooLarge() Expr {
 	return g.fail(ErrTooLarge, "the graph has reached its limit of %d nodes, or of %d input elements, arguments or indices",
 		tape.MaxNodes, tape.MaxWords)
@@ -43,9 +71,18 @@ func (g *Graph) addVariadic(op tape.Op, attr uint32, s tape.ShapeID) Expr {
 }
 
 func (g *Graph) addVariadicFn(op tape.Op, fn uint8, attr uint32, s tape.ShapeID) Expr {
-	t, first := &g.tape, int32(len(g.tape.Args))
+	first, end := g.addArgs()
+	return g.add(op, fn, attr, s, first, end)
+}
+
+// addArgs puts g.ids on the tape, and returns their bounds there.
+func (g *Graph) addArgs() (first, end int32) {
+	t := &g.tape
+	if first = int32(len(t.Args)); len(t.Args)+len(g.ids) >= tape.MaxWords {
+		t.EndAtom() // so that add will refuse the node
+	}
 	t.Args = append(t.Args, g.ids...)
-	return g.add(op, fn, attr, s, first, int32(len(t.Args)))
+	return first, int32(len(t.Args))
 }
 
 // derive records a node whose one argument is x, which is valid.
@@ -53,7 +90,10 @@ func (x Expr) derive(op tape.Op, fn uint8, attr uint32, s shape.Shape) Expr {
 	return x.g.addShaped(op, fn, attr, s, x.id, noArg)
 }
 
-// deriveVector is derive for a vector of a good length.
-func (x Expr) deriveVector(op tape.Op, attr uint32, n int) Expr {
-	return x.g.add(op, 0, attr, tape.ShapeID(n), x.id, noArg)
+// view records a contiguous run of a valid x, whose node is given.
+func (x Expr) view(n *tape.Node, op tape.Op, parts uint8, offset int, s tape.ShapeID) Expr {
+	if g := x.g; isPlain(n.Flags) && g.tape.CanExtend(x.id) {
+		return Expr{g, g.tape.Put(op, parts, uint32(offset), s, x.id, noArg), g.tape.Epoch}
+	}
+	return x.g.add(op, parts, uint32(offset), s, x.id, noArg)
 }

@@ -51,6 +51,16 @@ func (x Expr) CumSum(axis int) Expr { return x.normalize(plan.CumSum, axis) }
 // reduce records a reduction for each run of adjacent axes. ArgMax stands for the
 // largest element, not for its index.
 func (x Expr) reduce(f plan.Func, axes []int) Expr {
+	if rows, columns := matrixExtents(x); rows > 0 && f != plan.ArgMax && len(axes) <= 1 { // with no shape to build
+		switch isMatrix := !x.node().Shape.IsVector(); {
+		case len(axes) == 0 || axes[0] == 0 && !isMatrix:
+			return x.reduceTo(f, 1, rows*columns, 1, 1)
+		case axes[0] == 0:
+			return x.reduceTo(f, 1, rows, columns, columns)
+		case axes[0] == 1 && isMatrix:
+			return x.reduceTo(f, rows, columns, 1, rows)
+		}
+	}
 	kept, ok := x.collapsed(axes)
 	if !ok {
 		return failed(x)
@@ -75,6 +85,11 @@ func (x Expr) reduce(f plan.Func, axes []int) Expr {
 	return x
 }
 
+// reduceTo records a Reduce to a vector.
+func (x Expr) reduceTo(f plan.Func, inner, n, outer, size int) Expr {
+	return x.g.add(tape.Reduce, uint8(f), x.g.tape.AxisAttrs(tape.Reduce, inner, n, outer), tape.ShapeID(size), x.id, noArg)
+}
+
 func (x Expr) reduceRun(f plan.Func, inner, n, outer int, result shape.Shape) Expr {
 	if x.node() == nil {
 		return x
@@ -82,7 +97,7 @@ func (x Expr) reduceRun(f plan.Func, inner, n, outer int, result shape.Shape) Ex
 	if f == plan.ArgMax && n > maxIndexed {
 		return x.reshape(shape.Of(inner, n, outer)).longMax().reshape(result)
 	}
-	y := x.derive(tape.Reduce, uint8(f), x.g.tape.AddAttrs(inner, n, outer), result)
+	y := x.derive(tape.Reduce, uint8(f), x.g.tape.AxisAttrs(tape.Reduce, inner, n, outer), result)
 	if f == plan.ArgMax {
 		return x.index(tape.Index, y, lanes{inner, n, 1, outer}, true, result)
 	}

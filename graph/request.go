@@ -19,18 +19,14 @@ func (g *Graph) readFromServer(targets []int32, into []float32) error {
 	if err := whyDone(r.ctx); err != nil {
 		return err
 	}
-	r.Work = r.Pending(func(number uint32) merge.Work { return g.routines[number].size })
+	g.endRecording()
+	r.Work = r.Pending()
 	r.Work.Elements += int64(len(into))
-	defer g.forgetRoutines()
 	if limit := r.server.limits.flush; r.Work.Exceeds(limit) {
 		return failf(ErrTooLarge, "the request has %d new nodes of %d elements, and a flush admits %d of %d",
 			r.Work.Nodes, r.Work.Elements, limit.Nodes, limit.Elements)
 	}
 	r.Targets, r.Into, r.Checkpoint = append(r.Targets[:0], targets...), into, g.checkpoints.nodes()
-	r.RoutineParams = r.RoutineParams[:0]
-	for i := range g.routines {
-		r.RoutineParams = append(r.RoutineParams, g.routines[i].params...)
-	}
 	err := r.server.await(r.ctx, r.Request)
 	r.Into = nil
 	return err

@@ -31,7 +31,7 @@ func (x Expr) reshape(to shape.Shape) Expr {
 	if x.node() == nil || x.shape() == to {
 		return x
 	}
-	return x.derive(tape.Part, 0, 0, to)
+	return x.derive(tape.Part, 1, 0, to)
 }
 
 // Transpose returns the transpose of a matrix; a vector becomes a row. Given a

@@ -26,6 +26,8 @@ func (g *Graph) atTopLevel() bool {
 		g.fail(ErrArgument, "this concerns the whole graph, and cannot be done inside Each")
 	case g.inGradient():
 		g.fail(ErrArgument, "this concerns the whole graph, and cannot be done in the gradient of an Op")
+	case g.definitions.recording:
+		g.fail(ErrArgument, "this concerns the whole graph, and cannot be done in the function of a Cell")
 	default:
 		return true
 	}

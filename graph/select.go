@@ -5,14 +5,14 @@ import (
 	"github.com/shoal-ml/shoal/internal/tape"
 )
 
-// maxParts is the most equal parts of a tensor that are fused with it. Each offset
-// makes its own kind of batch, so a window that slides must not count as a part.
-const maxParts = 8
+// largeParam is the elements from which a parameter may be not worth copying.
+const largeParam = 1 << 12
 
 // Slice returns the elements from index from up to, not including, index to along an axis.
 func (x Expr) Slice(axis, from, to int) Expr {
 	if n := x.node(); n != nil && n.Op != tape.Param && axis == 0 && 0 <= from && from < to && to <= int(n.Shape) {
-		return x.deriveVector(viewOp(from, to-from, int(n.Shape)), uint32(from), to-from)
+		op, parts := sliceOp(n, uint32(from), uint32(to-from))
+		return x.view(n, op, parts, from, tape.ShapeID(to-from))
 	}
 	if !x.hasAxis(axis) {
 		return failed(x)
@@ -25,17 +25,16 @@ func (x Expr) Slice(axis, from, to int) Expr {
 	if to-from == n {
 		return x
 	}
-	return x.rows(s.With(axis, to-from), from*inner, (to-from)*inner, n*inner, viewOp(from, to-from, n))
+	return x.rows(s.With(axis, to-from), from*inner, (to-from)*inner, n*inner)
 }
 
-// rows views some rows of a valid x, seen as a matrix of some height. The op serves if that
-// matrix is one column.
-func (x Expr) rows(result shape.Shape, first, rows, height int, op tape.Op) Expr {
+// rows views some rows of a valid x, seen as a matrix of some height.
+func (x Expr) rows(result shape.Shape, first, rows, height int) Expr {
 	switch {
 	case x.isBetterExcerpted(result):
 		return x.take(result, height, rows, 1, func(int) int { return first })
 	case height == x.size():
-		return x.derive(op, 0, uint32(first), result)
+		return x.derive(tape.View, 0, uint32(first), result)
 	default:
 		return x.derive(tape.Slice, 0, x.g.tape.AddAttrs(first, rows, height), result)
 	}
@@ -44,8 +43,7 @@ func (x Expr) rows(result shape.Shape, first, rows, height int, op tape.Op) Expr
 // isBetterExcerpted reports whether x is a parameter that is large beside a part of it, and
 // so not worth copying.
 func (x Expr) isBetterExcerpted(part shape.Shape) bool {
-	const large = 1 << 12
-	return x.isLatestParam() && x.size() >= large && x.size()/maxParts >= part.Size()
+	return x.isLatestParam() && x.size() >= largeParam && x.size()/tape.MaxParts >= part.Size()
 }
 
 // SliceStep returns every step-th element of a Slice, starting with its first.
@@ -118,11 +116,13 @@ func (g *Graph) addBands(height, rows, bands int, first func(band int) int) (att
 	return attr, true
 }
 
-func viewOp(from, length, whole int) tape.Op {
-	if whole/maxParts <= length && uint32(from)%uint32(length) == 0 && uint32(whole)%uint32(length) == 0 {
-		return tape.Part
+// sliceOp returns the op and the Fn of a slice of a vector.
+func sliceOp(of *tape.Node, from, length uint32) (op tape.Op, parts uint8) {
+	n := uint32(of.Shape) / length
+	if (of.Op == tape.Elem || of.Op == tape.Product) && n <= tape.MaxParts && n*length == uint32(of.Shape) && from%length == 0 {
+		return tape.Part, uint8(n)
 	}
-	return tape.View
+	return tape.View, 0
 }
 
 // Pick returns the slice of x at an index along an axis, without that axis. Given
@@ -130,7 +130,12 @@ func viewOp(from, length, whole int) tape.Op {
 // minibatch is repeated.
 func (x Expr) Pick(axis int, indices ...int) Expr {
 	if n := x.node(); n != nil && n.Op != tape.Param && axis == 0 && len(indices) == 1 && 0 <= indices[0] && indices[0] < int(n.Shape) {
-		return x.deriveVector(tape.View, uint32(indices[0]), 1)
+		return x.view(n, tape.View, 0, indices[0], 1)
+	}
+	if rows, columns := matrixExtents(x); axis == 1 && columns > 1 && len(indices) == 1 && 0 <= indices[0] && indices[0] < columns {
+		if n := x.node(); n.Op != tape.Param || rows*columns < largeParam {
+			return x.view(n, tape.View, 0, indices[0]*rows, tape.ShapeID(rows))
+		}
 	}
 	if axis == Batch {
 		return x.Select(axis, indices...)
@@ -147,7 +152,7 @@ func (x Expr) Pick(axis int, indices ...int) Expr {
 	result := s.Without(axis).Batched(batch)
 	switch {
 	case len(indices) == 1:
-		return x.rows(result, indices[0]*inner, inner, n*inner, tape.View)
+		return x.rows(result, indices[0]*inner, inner, n*inner)
 	case outer == 1:
 		return x.take(result, x.size(), inner, batch, func(b int) int { return (b%s.Batch()*n + indices[b]) * inner })
 	case s.Batch() == 1:

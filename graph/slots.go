@@ -2,7 +2,6 @@ package graph
 
 import (
 	"github.com/shoal-ml/shoal/internal/flat"
-	"github.com/shoal-ml/shoal/internal/tape"
 	"github.com/shoal-ml/shoal/internal/weights"
 )
 
@@ -10,6 +9,16 @@ import (
 type storeSlots struct {
 	store *weights.Store
 	slots []int32 // by parameter: its slot plus 1, or 0
+}
+
+// recentParam is what Param has lately returned for one. It holds until the tape is cut, or the
+// parameter changes.
+type recentParam struct {
+	param     uintptr // which would be kept alive by a pointer
+	changes   uint64
+	tapeEpoch uint32
+	id        int32
+	epoch     uint32
 }
 
 // slotOf returns the slot through which the next node reads a parameter, or fails the
@@ -26,7 +35,8 @@ func (g *Graph) slotOf(p *Param) int {
 	if g.request != nil && g.request.NeedsNewSlot(slot) {
 		return g.addSlot(p)
 	}
-	g.tape.Params[slot] = tape.Slot{Param: p.p, Changes: changes, Since: int32(len(g.tape.Nodes)), Node: -1}
+	s := &g.tape.Params[slot]
+	s.Changes, s.Since, s.Node = changes, int32(len(g.tape.Nodes)), -1
 	return slot
 }
 
@@ -55,7 +65,7 @@ func (g *Graph) addSlot(p *Param) int {
 		return -1
 	}
 	s := g.slotsOf(w.Store)
-	s.slots = flat.Extended(s.slots, max(len(s.slots), w.Index+1), 0)
+	s.slots = flat.Extended(s.slots, w.Index+1, 0)
 	slot := g.tape.AddSlot(w)
 	s.slots[w.Index] = int32(slot + 1)
 	if g.request != nil {

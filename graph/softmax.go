@@ -73,7 +73,11 @@ const smallest = 0x1p-126
 // NegLogSoftmax returns the cross-entropy loss of a vector of scores, given the
 // right class. For a minibatch, give one class for each element or one for all.
 func (x Expr) NegLogSoftmax(classes ...int) Expr {
-	if n := x.node(); n != nil && !n.Shape.IsVector() && !x.isVector() {
+	switch n := x.node(); {
+	case n == nil:
+	case len(classes) == 1 && 0 <= classes[0] && classes[0] < int(n.Shape) && n.Shape <= maxIndexed:
+		return x.g.addVarying(tape.NegLogSoftmax, uint32(classes[0]), 1, x.id, noArg, n.Flags)
+	case !x.isVector():
 		return failed(x)
 	}
 	return x.LogSoftmax(0).Pick(0, classes...).Neg()
@@ -103,5 +107,5 @@ func (x Expr) normalize(f plan.Func, axis int) Expr {
 	if axis != 0 || !node.Shape.IsVector() {
 		inner, n, outer = x.shape().Around(axis)
 	}
-	return x.g.add(tape.Normalize, uint8(f), x.g.tape.AddAttrs(inner, n, outer), node.Shape, x.id, noArg)
+	return x.g.add(tape.Normalize, uint8(f), x.g.tape.AxisAttrs(tape.Normalize, inner, n, outer), node.Shape, x.id, noArg)
 }

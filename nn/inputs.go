@@ -23,6 +23,7 @@ func checkVector(what string, x graph.Expr, n int) error {
 
 var (
 	shapeID       = door.ShapeID.(func(graph.Expr) tape.ShapeID)
+	haveSizes     = door.HaveSizes.(func(x, h, c graph.Expr, in, hidden int) bool)
 	matrixExtents = door.MatrixExtents.(func(graph.Expr) (rows, columns int))
 )
 

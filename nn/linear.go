@@ -30,5 +30,8 @@ func (l *Linear) Apply(x graph.Expr) graph.Expr {
 	if g == nil || l.err != nil {
 		return refuse(g, l.err)
 	}
-	return plusProduct(g, optional(g, l.b), l.w, x)
+	if l.b == nil {
+		return g.Param(l.w).MatMul(x)
+	}
+	return g.Param(l.b).Add(g.Param(l.w).MatMul(x))
 }

@@ -5,15 +5,12 @@ import (
 	"fmt"
 
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/door"
-	"github.com/shoal-ml/shoal/internal/tape"
 )
 
 // RNN is a recurrent network of one or more layers. Make one with [NewLSTM],
 // [NewGRU] or [NewSimpleRNN].
 type RNN struct {
-	layers                     []recurrence
-	routines                   []routine // by layer
+	layers                     []layer
 	in, hidden                 int
 	inputDropout, stateDropout float32
 	unmasked                   run   // of all sequences with no dropout
@@ -26,37 +23,68 @@ type recurrence interface {
 	step(g *graph.Graph, x, h graph.Expr, prev layerState) layerState
 }
 
-// routine is a layer's step with no dropout on its state, which a graph records only once.
-type routine struct {
-	tape.Routine
-	step stepFunc
+// layer has the step of a recurrence as a cell, without dropout and with it.
+type layer struct {
+	plain    func(plainStep) layerState
+	dropping func(droppingStep) droppedState
 }
 
-type stepFunc = func(x, h, c graph.Expr) (graph.Expr, graph.Expr)
+type plainStep struct {
+	x    graph.Expr
+	prev layerState
+}
 
-var call = door.Call.(func(code *tape.Routine, x, h, c graph.Expr, step stepFunc) (graph.Expr, graph.Expr))
+type droppingStep struct {
+	x     graph.Expr
+	prev  droppedState
+	masks masks
+}
 
-// run is what the steps of one sequence share. It never changes.
+// droppedState also has h after dropout, which so runs in one program with the step that made h.
+type droppedState struct {
+	layerState
+	dropped graph.Expr
+}
+
+func newLayer(r recurrence) layer {
+	return layer{
+		graph.Cell(func(s plainStep) layerState { return r.step(s.x.Graph(), s.x, s.prev.h, s.prev) }),
+		graph.Cell(func(s droppingStep) droppedState {
+			next := r.step(s.x.Graph(), masked(s.x, s.masks.x), s.prev.dropped, s.prev.layerState)
+			return droppedState{next, masked(next.h, s.masks.h)}
+		}),
+	}
+}
+
+// run is what the steps of one sequence share.
 type run struct {
-	of    *RNN
-	masks []masks // by layer, or none
+	of       *RNN
+	dropouts []dropout // by layer, or none
+}
+
+type dropout struct {
+	masks  masks
+	latest droppedState
 }
 
 // masks are absent where the probability of dropout is 0.
 type masks struct{ x, h graph.Expr }
 
-func newRNN(params *graph.Params, in, hidden int, c *config, newLayer func(params *graph.Params, in int) recurrence) *RNN {
+func (d *dropout) step(l *layer, x graph.Expr, prev layerState) layerState {
+	from := droppedState{prev, d.latest.dropped}
+	if prev.h != d.latest.h { // the sequence begins, or branches
+		from.dropped = masked(prev.h, d.masks.h)
+	}
+	d.latest = l.dropping(droppingStep{x, from, d.masks})
+	return d.latest.layerState
+}
+
+func newRNN(params *graph.Params, in, hidden int, c *config, newRecurrence func(params *graph.Params, in int) recurrence) *RNN {
 	c.sizes(in, hidden)
 	r := &RNN{in: in, hidden: hidden, inputDropout: c.inputDropout, stateDropout: c.stateDropout, err: c.check(params)}
 	r.unmasked.of = r
 	if r.err == nil {
-		c.eachLayer(params, in, hidden, func(params *graph.Params, in int) { r.layers = append(r.layers, newLayer(params, in)) })
-	}
-	for _, layer := range r.layers {
-		r.routines = append(r.routines, routine{step: func(x, h, c graph.Expr) (graph.Expr, graph.Expr) {
-			after := layer.step(x.Graph(), x, h, layerState{h, c})
-			return after.h, after.c
-		}})
+		c.eachLayer(params, in, hidden, func(params *graph.Params, in int) { r.layers = append(r.layers, newLayer(newRecurrence(params, in))) })
 	}
 	return r
 }
@@ -67,33 +95,35 @@ var errUnmade = fmt.Errorf("%w: the layer was not made by a constructor", graph.
 // them. The previous state may come from another RNN of the same depth and hidden
 // size, as a decoder's comes from an encoder; a new sequence then begins.
 func (r *RNN) Step(prev State, x graph.Expr) State {
+	if prev.run == &r.unmasked && len(r.layers) == 1 && r.inputDropout+r.stateDropout == 0 && haveSizes(x, prev.H, prev.C, r.in, r.hidden) {
+		next := r.layers[0].plain(plainStep{x, layerState{prev.H, prev.C}})
+		return State{H: next.h, C: next.c, run: &r.unmasked}
+	}
+	return r.step(&prev, x)
+}
+
+// step is Step for all but the commonest case.
+func (r *RNN) step(prev *State, x graph.Expr) State {
 	g := x.Graph()
 	if g == nil {
 		return failed(cmp.Or(prev.H.Graph(), prev.C.Graph()), errZeroInput)
 	}
-	begins := prev.run == nil || prev.run.of != r || (prev.run.masks != nil) != r.drops(g)
-	if begins || !surelyFits(x, r.in) || !surelyFits(prev.H, r.hidden) || !surelyFits(prev.C, r.hidden) {
-		if err := r.check(&prev, x); err != nil {
+	begins := prev.run == nil || prev.run.of != r || (prev.run.dropouts != nil) != r.drops(g)
+	if begins || !haveSizes(x, prev.H, prev.C, r.in, r.hidden) {
+		if err := r.check(prev, x); err != nil {
 			return failed(g, err)
 		}
 	}
 	next := State{run: prev.run}
 	if begins {
-		next.run = r.begin(g, &prev, x)
+		next.run = r.begin(g, prev, x)
 	}
-	for i, layer := range r.layers {
-		before := prev.layer(i)
-		h := before.h
-		if m := next.run.masks; m != nil {
-			x, h = masked(x, m[i].x), masked(h, m[i].h)
+	for i := range r.layers {
+		if d := next.run.dropouts; d != nil {
+			next.push(d[i].step(&r.layers[i], x, prev.layer(i)), len(r.layers))
+		} else {
+			next.push(r.layers[i].plain(plainStep{x, prev.layer(i)}), len(r.layers))
 		}
-		var after layerState
-		if h == before.h {
-			after.h, after.c = call(&r.routines[i].Routine, x, h, before.c, r.routines[i].step)
-		} else { // in full, so that the mask is fused with the step before
-			after = layer.step(g, x, h, before)
-		}
-		next.push(after, len(r.layers))
 		x = next.H
 	}
 	return next
@@ -125,9 +155,9 @@ func (r *RNN) begin(g *graph.Graph, start *State, x graph.Expr) *run {
 		}
 		return g.Constant(graph.Dims(n).Batched(batch), 1).Dropout(p)
 	}
-	all, in := make([]masks, len(r.layers)), r.in
+	all, in := make([]dropout, len(r.layers)), r.in
 	for i := range all {
-		all[i], in = masks{mask(in, r.inputDropout), mask(r.hidden, r.stateDropout)}, r.hidden
+		all[i].masks, in = masks{mask(in, r.inputDropout), mask(r.hidden, r.stateDropout)}, r.hidden
 	}
 	return &run{r, all}
 }

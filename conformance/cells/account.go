@@ -9,7 +9,7 @@ import (
 func (s *script) account(failed int) string {
 	b := new(strings.Builder)
 	fmt.Fprintf(b, "Strategy %v, inference %t, models of sizes %v. ", s.strategy, s.inference, s.sizes)
-	fmt.Fprintf(b, "Inputs %t, sealed %t, all losses %t.\n", s.inputs, s.sealed, s.allLosses)
+	fmt.Fprintf(b, "Inputs %t, sealed %t, all losses %t, named %t.\n", s.inputs, s.sealed, s.allLosses, s.named)
 	fmt.Fprintf(b, "Results above a size of %d go through Tanh. The cell:\n", maxSize)
 	for i := range s.cell.instructions {
 		fmt.Fprintf(b, "  %s\n", s.cell.line(i))

@@ -32,13 +32,14 @@ const (
 	exprGradients  = "Expr.Gradient"
 	inferenceGraph = "an Inference graph"
 	refusal        = "a refused Backward"
+	namedCall      = "a call of a graph.Cell that does not run its function"
 )
 
 func required() []string {
 	all := []string{
 		otherSize + betweenSteps, otherSize + betweenInstances, otherModel + betweenSteps, otherModel + betweenInstances,
 		crowdedCaches, frozenWeights, midGraphUpdate, reverts, readsInEach, exprGradients, inferenceGraph, refusal,
-		revertedRound, keptBias, pendingAtReset,
+		revertedRound, keptBias, pendingAtReset, namedCall,
 	}
 	for _, m := range misses {
 		all = append(all, m.name+betweenSteps, m.name+betweenInstances)

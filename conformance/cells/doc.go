@@ -3,6 +3,7 @@
 //
 // A seed gives a script: a random cell, laid over chains, trees and DAGs, for several steps.
 // Some instances and some steps are near misses, which differ from the others in one thing.
+// Some scripts run their cell through graph.Cell, which the reference never does.
 // One graph runs all the steps, and each step is run twice more:
 //
 //   - by a new graph and new parameters, with the same weights and the same state of the

@@ -24,7 +24,7 @@ func newScript(seed uint64) *script {
 	n := pick(r, []int{4, 4, 6, 8, 18})
 	s := &script{
 		seed: seed, strategy: batcher.Auto, inference: oneIn(r, 8), sizes: [2]int{n, n + 2*r.IntN(2)},
-		inputs: oneIn(r, 3), sealed: !oneIn(r, 3), allLosses: oneIn(r, 2),
+		inputs: oneIn(r, 3), sealed: !oneIn(r, 3), allLosses: oneIn(r, 2), named: seed%5 < 2,
 	}
 	if seed%3 == 0 {
 		s.cell = newCell(r, fusibleOps, pick(r, gateOps))

@@ -2,6 +2,7 @@ package cells
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/shoal-ml/shoal/graph"
 )
@@ -40,6 +41,8 @@ type site struct {
 	shared, memory graph.Expr // computed matrices: the round's, and the example's
 	origin         state      // of the roots, if an earlier round has left one
 	random         *rand.Rand
+	source         *rand.PCG // of random
+	sourceAtCall   rand.PCG  // from which each run of a named cell starts
 	place          place
 	parents        []state
 	registers      []value
@@ -83,9 +86,10 @@ func (r *runner) record(rd *round, examples []example) *recording {
 	}
 	recordOne := func(_ *graph.Graph, i int) error {
 		e := &examples[i]
+		source := rand.NewPCG(rd.data, uint64(i))
 		s := site{
 			runner: r, model: r.models[e.model], shared: shared[e.model], origin: r.carried[e.model],
-			random: rand.New(rand.NewPCG(rd.data, uint64(i))), place: place{round: r.round, example: i},
+			random: rand.New(source), source: source, place: place{round: r.round, example: i},
 		}
 		s.recordExample(e, rec)
 		return r.g.Err()
@@ -120,10 +124,10 @@ func (s *site) recordExample(e *example, rec *recording) {
 		results := s.recordCell(c, in.word)
 		states, rec.results = append(states, state{s.passOn(c.last()), s.passOn(c.c)}), append(rec.results, results...)
 		if c.readAtOnce != 0 {
-			s.read("the early value of", results[c.readAtOnce-numInputs])
+			s.read("the early value of", s.result(c.readAtOnce))
 		}
 		if c.readLater != 0 {
-			rec.readLater = append(rec.readLater, results[c.readLater-numInputs])
+			rec.readLater = append(rec.readLater, s.result(c.readLater))
 		}
 		if c.used != 0 {
 			used = append(used, s.registers[c.used].Expr)
@@ -155,12 +159,34 @@ func (s *site) previous() state {
 	return state{learned, given}
 }
 
-// recordCell fills the registers, and returns those that are no inputs.
+// recordCell fills the registers, and returns those that are to be compared.
 func (s *site) recordCell(c *cell, word int) (results []result) {
 	from := s.previous()
 	s.registers = append(s.registers[:0], value{s.word(word, c.minibatch), 1}, from.h, from.c, value{s.memory, 1})
+	if s.script.named && !s.isReference() {
+		s.callNamed(c)
+	} else {
+		s.execute(c)
+	}
+	outputs := c.outputs()
+	for register := numInputs; register <= c.last(); register++ {
+		if !s.script.named || slices.Contains(outputs[:], register) {
+			results = append(results, s.result(register))
+		}
+	}
+	return results
+}
+
+func (s *site) result(register int) result {
+	at := s.place
+	at.register = register
+	return result{s.registers[register].Expr, at}
+}
+
+// execute adds a register for each instruction.
+func (s *site) execute(c *cell) {
 	for _, in := range c.instructions {
-		s.instruction, s.place.register = in, len(s.registers)
+		s.instruction = in
 		a, b, apply := s.registers[in.a], s.registers[in.b], in.op.apply
 		if apply == nil {
 			apply = s.model.layers[in.op][in.weight]
@@ -171,10 +197,9 @@ func (s *site) recordCell(c *cell, word int) (results []result) {
 		} else if y.size > maxSize {
 			y = value{y.Tanh(), 1}
 		}
-		s.registers, results = append(s.registers, y), append(results, result{y.Expr, s.place})
+		s.registers = append(s.registers, y)
 		s.reach(in.op.name)
 	}
-	return results
 }
 
 func (s *site) passOn(register int) value {

@@ -19,6 +19,7 @@ type runner struct {
 	collections []*graph.Params
 	tested      *outcome       // only for the reference: what it is to be compared with
 	reached     map[string]int // if it counts towards the coverage
+	named       map[namedKey]*namedCell
 
 	// The rest is about the current step.
 	out            *outcome
@@ -32,7 +33,7 @@ func newRunner(t *testing.T, dev *exec.Device, s *script, strategy batcher.Strat
 	if s.inference {
 		options = append(options, graph.Inference())
 	}
-	r := &runner{t: t, dev: dev, script: s, g: graph.New(dev, options...), out: new(outcome)}
+	r := &runner{t: t, dev: dev, script: s, g: graph.New(dev, options...), out: new(outcome), named: map[namedKey]*namedCell{}}
 	r.newModels(w)
 	return r
 }

@@ -17,6 +17,7 @@ type script struct {
 	inputs    bool // x is an Input, and not a Lookup
 	sealed    bool // a state is passed on by a copy, so that no instance is fused with the next
 	allLosses bool // every instance has a term in the loss, and not just an example's last
+	named     bool // the cell runs through graph.Cell, and only its outputs are compared
 }
 
 // step is what happens between two resets.

@@ -8,7 +8,7 @@ import (
 )
 
 // stepOp is a few steps of a recurrent layer. Only random programs have it: it is no
-// operation of package graph, but it is the only way to record a routine.
+// operation of package graph, but it records calls of a graph.Cell.
 var stepOp = op{"Step", func(c *chooser) graph.Expr {
 	n, batch := oneOf(c, 2, 3, 4), oneOf(c, 1, 1, 1, 2)
 	rnn, dims := c.layer(layerKey{c.form.IntN(len(layerKinds)), n}), graph.Dims(n).Batched(batch)

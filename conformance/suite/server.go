@@ -28,7 +28,7 @@ func serverBatches(t *testing.T, open Opener) {
 	t.Run("requests of requests", func(t *testing.T) { requestsOfRequests(t, open(t)) })
 	t.Run("neighbours", func(t *testing.T) { neighbours(t, open(t, exec.MemoryLimit(16<<20))) })
 	t.Run("memory", func(t *testing.T) { servedMemory(t, open(t)) })
-	t.Run("routines", func(t *testing.T) { servedRoutines(t, open(t)) })
+	t.Run("named cells", func(t *testing.T) { servedSteps(t, open(t)) })
 	t.Run("checkpoints", func(t *testing.T) { servedCheckpoints(t, open(t)) })
 }
 
@@ -180,9 +180,9 @@ func servedMemory(t *testing.T, dev *exec.Device) {
 	}
 }
 
-// servedRoutines takes a recurrent step whose bias is from an earlier flush, and then
+// servedSteps takes a recurrent step whose bias is from an earlier flush, and then
 // reads that bias again in the same flush.
-func servedRoutines(t *testing.T, dev *exec.Device) {
+func servedSteps(t *testing.T, dev *exec.Device) {
 	run := func(g *graph.Graph, params *graph.Params) (o outcome) {
 		rnn, x := newChooser(g, params).layer(layerKey{0, 2}), vector(g, 1, -1)
 		state := rnn.Step(nn.State{}, x)

@@ -39,7 +39,7 @@ func Run(t *testing.T, open Opener) {
 		{"Training", trainingPitfalls},
 		{"Optimizers", optimizers},
 		{"RecurrentLayers", recurrentLayers},
-		{"Routines", routines},
+		{"NamedCells", namedCells},
 		{"Explain", explains},
 		{"Checkpoints", checkpoints},
 		{"Attention", attentionLayer},

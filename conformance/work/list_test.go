@@ -230,6 +230,16 @@ func reinforce(times func(x expr, k float32) expr) func(*graph.Params, bool) min
 }
 
 func meanOfChildren(p *graph.Params, ordinary bool) minibatch {
+	return treesOfManyKinds(p, func(w expr, children []expr) expr {
+		if ordinary {
+			return w.MatMul(graph.Mean(children...))
+		}
+		return w.MatMul(graph.Sum(children...)).Mul(w.Graph().Input(graph.Dims(1), []float32{1 / float32(len(children))}))
+	})
+}
+
+// treesOfManyKinds has a matrix for each kind of node, which has one to four children.
+func treesOfManyKinds(p *graph.Params, combine func(w expr, children []expr) expr) minibatch {
 	words, kinds := table(p, vocabulary, size), make([]*graph.Param, 49)
 	for i := range kinds {
 		kinds[i] = weight(p, size, size)
@@ -243,11 +253,7 @@ func meanOfChildren(p *graph.Params, ordinary bool) minibatch {
 		for i := range children {
 			children[i] = node(g, r, depth-1)
 		}
-		w := g.Param(kinds[r.IntN(len(kinds))])
-		if ordinary {
-			return w.MatMul(graph.Mean(children...)).Tanh()
-		}
-		return w.MatMul(graph.Sum(children...)).Mul(g.Input(graph.Dims(1), []float32{1 / float32(len(children))})).Tanh()
+		return combine(g.Param(kinds[r.IntN(len(kinds))]), children).Tanh()
 	}
 	return func(g *graph.Graph, r *rand.Rand) expr {
 		return eachSentence(r, func([]int) expr { return node(g, r, 5).SquaredNorm() })

@@ -119,7 +119,7 @@ func rowWork(p *plan.Plan, s *plan.Step, row int) int {
 type model func(*graph.Params) func(*graph.Graph) graph.Expr
 
 // cost is that of a step. Its memory leaves out the weights and their gradients.
-type cost struct{ work, bytes, forwardBytes, batches int }
+type cost struct{ work, bytes, forwardBytes, batches, products int }
 
 // count returns the cost of a step of training, other than the first.
 func count(t *testing.T, m model) (c cost) {
@@ -142,6 +142,7 @@ func count(t *testing.T, m model) (c cost) {
 	c.forwardBytes = int(dev.Stats().MemoryInUse - weights)
 	must(t, g.Backward(y))
 	c.work, c.bytes, c.batches = backend.floats+floatsPerNode*g.Stats().Nodes, int(dev.Stats().MemoryPeak-weights), g.Stats().Batches
+	c.products = g.Stats().ProductBatches
 	for _, bytes := range backend.packed {
 		c.bytes += bytes
 	}

@@ -53,6 +53,22 @@ func TestWorkloadsAgreeAcrossStrategies(t *testing.T) {
 	}
 }
 
+func TestNamedCellsKeepTheLoss(t *testing.T) {
+	measure := func(name string) result {
+		w, err := findWorkload(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return measured(t, w, "")
+	}
+	for _, suffix := range []string{"", "-infer"} {
+		named, inFull := measure("treelstm-named"+suffix), measure("treelstm"+suffix)
+		if !(math.Abs(float64(named.FirstLoss/inFull.FirstLoss)-1) <= 1e-6) || named.Nodes >= inFull.Nodes {
+			t.Errorf("got %+v\nand written out %+v", named, inFull)
+		}
+	}
+}
+
 func TestWorkloadsReportTheirOwnFigures(t *testing.T) {
 	for name, want := range map[string]string{
 		"parser":     "flushes planning_us_per_flush us_per_flush",

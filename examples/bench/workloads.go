@@ -33,6 +33,8 @@ var workloads = []workload{
 	{"tagger-infer", "ewt", tagging(tagger.Config{}), inference},
 	{"treelstm", "sst", treeLSTM, training},
 	{"treelstm-infer", "sst", treeLSTM, inference},
+	{"treelstm-named", "sst", namedTree, training},
+	{"treelstm-named-infer", "sst", namedTree, inference},
 	{"crf", "ewt", halved(tagging(tagger.Config{Layers: 1, CRF: true})), training},
 	{"transformer", "sst", halved(transformer), training},
 	{"gnn", "ewt", halved(graphNetwork), training},
@@ -75,6 +77,7 @@ type model struct {
 
 var (
 	treeLSTM     = lossOf((*corpus.Lexicon).ReadTrees, treelstm.New)
+	namedTree    = lossOf((*corpus.Lexicon).ReadTrees, treelstm.NewNamed)
 	transformer  = loaderOf((*corpus.Lexicon).ReadTrees, newClassifier)
 	graphNetwork = lossOf((*corpus.Lexicon).ReadParses, gnn.New)
 	parsing      = loaderOf((*corpus.Lexicon).ReadSentences, newParser)

@@ -51,6 +51,15 @@ func Site() string {
 	}
 }
 
+// Split takes a site apart into the line and the function that is called there. A closure goes
+// by the function that made it.
+func Split(site string) (line, function string) {
+	line, calls, _ := strings.Cut(site, ": ")
+	function, _, _ = strings.Cut(calls, ": ")
+	function, _, _ = strings.Cut(function, ".func")
+	return line, function
+}
+
 // Depth returns how often a function of this module, such as "graph.New", is among the callers.
 func Depth(function string) (depth int) {
 	pcs := make([]uintptr, 64)

@@ -25,7 +25,7 @@ type Runtime interface {
 	Run(p *plan.Plan) (Receipt, error)
 	// Time runs a plan with no downloads one step at a time, and waits for each. The
 	// caller frees the block of its kept buffers, even after an error.
-	Time(p *plan.Plan) (kept Block, steps []time.Duration, err error)
+	Time(p *plan.Plan) (Timing, error)
 	// Wait returns when all earlier plans are done and their downloads are in
 	// host memory.
 	Wait() error
@@ -70,4 +70,12 @@ func Read(rt Runtime, from plan.Addr, into []float32) error {
 func Write(rt Runtime, to plan.Addr, data []float32) error {
 	_, err := rt.Run(&plan.Plan{Uploads: []plan.Transfer{{Addr: to, Host: data}}})
 	return err
+}
+
+// Timing is what Runtime.Time has measured.
+type Timing struct {
+	Kept     Block
+	Scratch  int64         // the bytes that all other buffers have shared
+	Planning time.Duration // for giving the buffers memory
+	Steps    []time.Duration
 }

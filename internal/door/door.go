@@ -43,8 +43,8 @@ var (
 	Generator func(g any) (resume.Generator, func(resume.Generator), error)
 	// Planning returns a graph.Option that switches passes off or the verifier on.
 	Planning func(planning.Config) any
-	// These are the functions call, shapeID and matrixExtents, with their own types.
-	Call, ShapeID, MatrixExtents any
+	// These are the functions shapeID, haveSizes and matrixExtents, with their own types.
+	ShapeID, HaveSizes, MatrixExtents any
 )
 
 // Hold locks an *optim.Optimizer and returns its inside.

@@ -63,3 +63,16 @@ func TestBucketsSortStably(t *testing.T) {
 		}
 	})
 }
+
+func TestExtendingNeverShortens(t *testing.T) {
+	for _, n := range []int{0, 2, 3, 40} {
+		want := append([]int{1, 2, 3}, make([]int, max(n-3, 0))...)
+		if got := Zeroed([]int{1, 2, 3, 4}[:3], n); !slices.Equal(got, want) {
+			t.Errorf("Zeroed to %d gives %v", n, got)
+		}
+		copy(want[3:], slices.Repeat([]int{7}, n))
+		if got := Extended([]int{1, 2, 3}, n, 7); !slices.Equal(got, want) {
+			t.Errorf("Extended to %d gives %v", n, got)
+		}
+	}
+}

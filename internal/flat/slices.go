@@ -3,30 +3,48 @@
 // nor gives the garbage collector anything to scan.
 package flat
 
-import "slices"
-
 // Resized returns s with length n. Elements past its old length are unspecified.
 func Resized[T any](s []T, n int) []T {
-	return slices.Grow(s, max(n-len(s), 0))[:n]
+	if n > cap(s) {
+		return append(s[:cap(s)], make([]T, n-cap(s))...)
+	}
+	return s[:n]
 }
 
 // Filled returns n copies of v, in the memory of s.
 func Filled[T any](s []T, n int, v T) []T { return Extended(s[:0], n, v) }
 
-// Extended appends copies of v to s until its length is n.
+// Extended appends copies of v to s until its length is at least n.
 func Extended[T any](s []T, n int, v T) []T {
 	old := len(s)
-	s = Resized(s, n)
-	for i := old; i < n; i++ {
+	s = Resized(s, max(n, old))
+	Fill(s[old:], v)
+	return s
+}
+
+// Fill sets all elements of s to v.
+func Fill[T any](s []T, v T) {
+	const few = 16
+	for i := range s[:min(len(s), few)] {
 		s[i] = v
 	}
-	return s
+	for done := few; done < len(s); done *= 2 {
+		copy(s[done:], s[:done])
+	}
+}
+
+// Reused returns n unspecified elements, in the memory of s if that has room. It touches none.
+func Reused[T any](s []T, n int) []T {
+	if n > cap(s) {
+		return make([]T, n, n+n/4)
+	}
+	return s[:n]
 }
 
 // Zeroed is Extended with zero values, which is faster.
 func Zeroed[T any](s []T, n int) []T {
 	old := len(s)
-	s = Resized(s, n)
+	s = Resized(s, max(n, old))
 	clear(s[old:])
 	return s
 }

@@ -25,10 +25,10 @@ func localAddr(buffer int) Addr { return localBit | Addr(buffer)<<offsetBits }
 func (a Addr) Plus(n int) Addr { return a + Addr(n)*4 }
 
 // IsLocal reports whether a points into one of a plan's buffers.
-func (a Addr) IsLocal() bool { return a&localBit != 0 }
+func (a Addr) IsLocal() bool { return int64(a) < 0 }
 
-// Buffer returns the index of the buffer that a local address points into.
-func (a Addr) Buffer() int { return int(a &^ localBit >> offsetBits) }
+// Buffer returns the index of the buffer that a local address points into. It is negative for a real one.
+func (a Addr) Buffer() int { return int(a>>offsetBits) - localBit>>offsetBits }
 
 func (a Addr) offset() Addr { return a & (1<<offsetBits - 1) }
 

@@ -56,3 +56,9 @@ func (g *Gatherer) AddTo(p *Plan) {
 	}
 	*g = Gatherer{g.outputs[:0], g.sizes[:0], g.starts[:0], g.sources[:0], g.outLayouts[:0], g.sourceLayouts[:0]}
 }
+
+// AddCopies appends a Gather that copies n floats from each of some addresses, end to end.
+func (p *Plan) AddCopies(to Addr, from Seq, n int) {
+	rows := int(from.Len)
+	p.Add(Step{Kind: Gather, Rows: rows}, []Seq{from}, []Seq{Spaced(to, n, rows)}, []Seq{Same(n, rows), {Stride: 1, Len: from.Len + 1}})
+}

@@ -22,6 +22,28 @@ func (l *Lister) Add(first Addr, stride, n int) {
 	}
 }
 
+// AddSeq appends a sequence of a plan.
+func (l *Lister) AddSeq(p *Plan, s Seq) {
+	if s.Listed {
+		l.addListed(p.Table(s))
+	} else {
+		l.addSpaced(s)
+	}
+}
+
+// AddWords appends addresses that are likely to lie stride floats apart.
+func (l *Lister) AddWords(words []uint64, stride int) {
+	if len(l.words) == 0 && (len(words) == 1 || words[1]-words[0] == uint64(stride)*4 && evenlySpaced(words)) {
+		l.addSpaced(Spaced(Addr(words[0]), stride, len(words)))
+	} else {
+		l.addListed(words)
+	}
+}
+
+func (l *Lister) addListed(words []uint64) {
+	l.words, l.spaced = append(appendSpaced(l.words, l.spaced), words...), Seq{}
+}
+
 func (l *Lister) addSpaced(s Seq) {
 	switch old := &l.spaced; {
 	case len(l.words) > 0:
@@ -38,7 +60,7 @@ func (l *Lister) addSpaced(s Seq) {
 // Append adds the addresses of another.
 func (l *Lister) Append(other *Lister) {
 	if len(other.words) > 0 {
-		l.words, l.spaced = append(appendSpaced(l.words, l.spaced), other.words...), Seq{}
+		l.addListed(other.words)
 	} else if other.spaced.Len > 0 {
 		l.addSpaced(other.spaced)
 	}

@@ -18,6 +18,8 @@ type Plan struct {
 
 	// Serial forbids running steps together: each gets its own phase and launch.
 	Serial bool
+
+	moves []uint64 // by buffer: what Bind has added to its addresses
 }
 
 // Transfer is a copy of len(Host) floats, at least one, between host and device.
@@ -56,7 +58,7 @@ func (p *Plan) Reset() {
 	clear(p.Downloads)
 	*p = Plan{
 		Uploads: p.Uploads[:0], Steps: p.Steps[:0], Downloads: p.Downloads[:0],
-		Seqs: p.Seqs[:0], Words: p.Words[:0], Buffers: p.Buffers[:0],
+		Seqs: p.Seqs[:0], Words: p.Words[:0], Buffers: p.Buffers[:0], moves: p.moves[:0],
 	}
 }
 
@@ -88,14 +90,23 @@ func (p *Plan) Resolve(a Addr) Addr {
 	return p.Buffers[a.Buffer()].Base + a.offset()
 }
 
-// Bind replaces every local address by a real one.
-func (p *Plan) Bind() {
-	words, buffers := p.Words, p.Buffers
+// ResolveAll is Resolve for some words, in place, after Bind.
+func (p *Plan) ResolveAll(words []uint64) {
+	moves := p.moves
 	for i, w := range words {
-		if a := Addr(w); a.IsLocal() {
-			words[i] = uint64(buffers[a.Buffer()].Base + a.offset())
+		if buffer := Addr(w).Buffer(); uint(buffer) < uint(len(moves)) {
+			words[i] = w + moves[buffer]
 		}
 	}
+}
+
+// Bind replaces every local address by a real one.
+func (p *Plan) Bind() {
+	p.moves = p.moves[:0]
+	for i := range p.Buffers {
+		p.moves = append(p.moves, uint64(p.Buffers[i].Base-localAddr(i)))
+	}
+	p.ResolveAll(p.Words)
 	for i := range p.Seqs {
 		p.Seqs[i].Base = uint64(p.Resolve(Addr(p.Seqs[i].Base)))
 	}

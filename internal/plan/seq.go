@@ -1,5 +1,11 @@
 package plan
 
+import (
+	"unsafe"
+
+	"github.com/shoal-ml/shoal/internal/flat"
+)
+
 // Seq gives one word, an address or a number, for each row of a step. Evenly
 // spaced words take no memory; others stand in a table.
 type Seq struct {
@@ -19,6 +25,16 @@ func Spaced(first Addr, stride, n int) Seq {
 
 // Constant reports whether all words of the sequence are the same.
 func (s Seq) Constant() bool { return !s.Listed && s.Stride == 0 }
+
+// Cut returns the words from one index up to another.
+func (s Seq) Cut(from, to int) Seq {
+	if s.Len = int32(to - from); s.Listed {
+		s.Base += uint64(from)
+	} else {
+		s.Base += uint64(int64(from) * s.Stride)
+	}
+	return s
+}
 
 // Word returns word i of a sequence.
 func (p *Plan) Word(s Seq, i int) uint64 {
@@ -46,8 +62,11 @@ func (p *Plan) AppendWords(words []uint64, s Seq) []uint64 {
 }
 
 func appendSpaced(words []uint64, s Seq) []uint64 {
-	for w := s.Base; s.Len > 0; w, s.Len = w+uint64(s.Stride), s.Len-1 {
-		words = append(words, w)
+	words = flat.Resized(words, len(words)+int(s.Len))
+	fresh := words[len(words)-int(s.Len):]
+	for i := range fresh {
+		fresh[i] = s.Base
+		s.Base += uint64(s.Stride)
 	}
 	return words
 }
@@ -75,28 +94,20 @@ func evenlySpaced(words []uint64) bool {
 	if (words[0]^words[len(words)-1])>>offsetBits != 0 {
 		return false
 	}
-	stride := words[1] - words[0]
-	for i := 2; i < len(words); i++ {
-		if words[i]-words[i-1] != stride {
+	next, stride := words[0], words[1]-words[0]
+	for _, w := range words {
+		if w != next {
 			return false
 		}
+		next += stride
 	}
 	return true
 }
 
-// AppendBuffers appends, with some repeats, the buffers that sequences of addresses point into.
-func (p *Plan) AppendBuffers(buffers []int32, seqs []Seq) []int32 {
-	for _, s := range seqs {
-		words := []uint64{s.Base}
-		if s.Listed {
-			words = p.Table(s)
-		}
-		var last uint64
-		for _, w := range words {
-			if w>>offsetBits != last && Addr(w).IsLocal() {
-				buffers, last = append(buffers, int32(Addr(w).Buffer())), w>>offsetBits
-			}
-		}
+// Distinct returns words of a sequence of addresses that point into all of its buffers.
+func (p *Plan) Distinct(s *Seq) []uint64 {
+	if s.Listed {
+		return p.Table(*s)
 	}
-	return buffers
+	return unsafe.Slice(&s.Base, 1)
 }

@@ -10,25 +10,16 @@ import (
 // results only by rounding.
 type Pass uint
 
-// The passes, in the order in which they act. Those before Components come first
-// because they leave fewer things to schedule; Phases comes last because it needs the
-// steps that all the others produce.
+// The passes, in the order in which they act. Package batcher lists the stages that they belong to.
 const (
-	// Routines records and groups a step of a recurrent layer once in a flush, and
-	// makes the steps calls of it. It saves the host's time under strategy auto.
-	Routines Pass = 1 << iota
+	// Merge does equal work once.
+	Merge Pass = 1 << iota
+	// Cells plans a run of nodes that repeats as one thing, and records a named one as a call.
+	Cells
 	// Views reads slices, transposes and broadcasts in place instead of copying them.
 	Views
-	// Merge does equal work once.
-	Merge
-	// Fuse runs connected element-wise nodes as one program.
+	// Fuse runs connected element-wise nodes of a cell as one program. It needs Cells.
 	Fuse
-	// Absorb makes a product part of the fused nodes that alone read it, so that
-	// the host handles them as one. It needs Fuse and Components.
-	Absorb
-	// Stencils groups a run of nodes as an equal run was grouped before. It saves
-	// the host's time, and changes no plan.
-	Stencils
 	// Components schedules one cycle of signatures at a time, which hoists work
 	// out of recurrences. Without it, strategy auto schedules by depth.
 	Components
@@ -48,7 +39,7 @@ const (
 
 // PassNames names the passes, lowest bit first.
 var PassNames = [...]string{
-	"routines", "views", "merge", "fuse", "absorb", "stencils", "components", "inline-sums", "defer-weights", "anticipate", "phases",
+	"merge", "cells", "views", "fuse", "components", "inline-sums", "defer-weights", "anticipate", "phases",
 }
 
 // MarshalText gives the names of the passes, with commas between.

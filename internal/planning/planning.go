@@ -67,6 +67,9 @@ type Config struct {
 	Adjoints Adjoints
 }
 
+// Runs reports whether none of some passes is off.
+func (c *Config) Runs(passes Pass) bool { return c.Off&passes == 0 }
+
 // Adjoints adds to a backward plan the user's gradients of some tape.Custom nodes.
 // For each node in turn, addrs has the address of each argument and then that of the
 // node's gradient. Adjoints replaces the address of an argument, but for the last,

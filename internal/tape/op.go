@@ -28,7 +28,7 @@ const (
 	Extern
 	// Uniform is random in [0, 1). Attrs: the key.
 	Uniform
-	// Operand stands for an operand in the definition of a Routine. Attr: its number.
+	// Operand stands for an operand in a Definition. Attr: its number.
 	Operand
 
 	// Elem is element-wise. An argument that is shorter than the node is repeated. Fn: the
@@ -36,8 +36,9 @@ const (
 	Elem
 	// View is a contiguous run of its argument. Attr: the offset.
 	View
-	// Part is a View of one of a few equal parts of its argument, such as a gate
-	// of a recurrent cell. Unlike a View, it can be fused with its argument.
+	// Part is a View of one of a few equal parts of a vector, such as a gate of a recurrent
+	// cell, or of all of a tensor. Unlike a View, it can be fused with its argument. Fn: the
+	// number of parts.
 	Part
 	// Slice views some rows of a matrix. Attrs: the first, their number, the matrix's height.
 	Slice
@@ -64,6 +65,8 @@ const (
 	Reduce
 	// Normalize works along that axis. Fn: the plan.Func. Attrs: inner, n, outer.
 	Normalize
+	// NegLogSoftmax is the loss of one class, for a vector of scores. Attr: the class.
+	NegLogSoftmax
 	// Index reads an inner by n by outer tensor at the indices in its second argument.
 	// Attrs: the extents and strides of plan.Index.
 	Index
@@ -89,10 +92,10 @@ const (
 	// Custom copies its last argument, and asks the user's code for the gradients of
 	// the others. Attr: the graph's number for that code.
 	Custom
-	// Return ends the definition of a Routine, whose results are its arguments. Attr: the
-	// routine's number, which a later definition may take over.
+	// Return ends a Definition, whose results are its arguments.
 	Return
-	// Call is the first result of a Routine for its arguments. Attr: the routine's number.
+	// Call is the first result of a Definition for its arguments. Attrs: the bounds of that
+	// definition, a count, and so many words: new Attrs for each of its nodes that Draws.
 	Call
 
 	NumOps
@@ -119,11 +122,15 @@ type property uint8
 const (
 	variadic   property = 1 << iota // it may have any number of arguments
 	readsParam                      // it reads the weights of a slot
-	light                           // it does not count in Node.Level
-	inRoutine                       // it may stand in the definition of a Routine
+	light                           // it may continue an Atom
+	strided                         // it is a view whose elements are not contiguous
 	view                            // it only says where some of its argument's elements lie
 	unique                          // two such nodes may differ, though their fields are equal
 )
+
+// MaxParts is the most equal parts of a vector that are fused with it. Each offset
+// makes its own kind of batch, so a window that slides must not count as a part.
+const MaxParts = 8
 
 // listed stands for a number of attributes that differs from node to node.
 const listed = -1
@@ -133,38 +140,39 @@ var ops = [NumOps]struct {
 	attrs int // in Tape.Attrs
 	is    property
 }{
-	Input:       {"Input", 0, unique},
-	Param:       {"Param", 0, readsParam},
-	Lookup:      {"Lookup", listed, readsParam},
-	Excerpt:     {"Excerpt", listed, readsParam},
-	Extern:      {"Extern", 1, unique},
-	Uniform:     {"Uniform", 1, unique},
-	Operand:     {"Operand", 0, inRoutine | unique},
-	Elem:        {"Elem", 0, light | inRoutine},
-	View:        {"View", 0, light | inRoutine | view},
-	Part:        {"Part", 0, light | inRoutine | view},
-	Slice:       {"Slice", 3, view},
-	Repeat:      {"Repeat", 3, inRoutine | view},
-	Swap:        {"Swap", 4, view},
-	Take:        {"Take", listed, 0},
-	Put:         {"Put", listed, 0},
-	Result:      {"Result", 0, light | unique},
-	Product:     {"Product", 0, readsParam | inRoutine},
-	MatMul:      {"MatMul", 4, 0},
-	Reduce:      {"Reduce", 3, inRoutine},
-	Normalize:   {"Normalize", 3, 0},
-	Index:       {"Index", 7, 0},
-	Scatter:     {"Scatter", 7, 0},
-	TopK:        {"TopK", 4, 0},
-	Invert:      {"Invert", 2, 0},
-	Rotate:      {"Rotate", 5, 0},
-	Concat:      {"Concat", 0, variadic},
-	Sum:         {"Sum", 0, variadic},
-	Standardize: {"Standardize", 3, variadic | inRoutine},
-	Attend:      {"Attend", plan.AttentionDims + 1, variadic},
-	Custom:      {"Custom", 0, variadic | unique},
-	Return:      {"Return", 0, variadic | inRoutine | unique},
-	Call:        {"Call", 0, variadic | unique},
+	Input:         {"Input", 0, unique},
+	Param:         {"Param", 0, readsParam},
+	Lookup:        {"Lookup", listed, readsParam},
+	Excerpt:       {"Excerpt", listed, readsParam},
+	Extern:        {"Extern", 1, unique},
+	Uniform:       {"Uniform", 1, unique},
+	Operand:       {"Operand", 0, unique},
+	Elem:          {"Elem", 0, light},
+	View:          {"View", 0, light | view},
+	Part:          {"Part", 0, light | view},
+	Slice:         {"Slice", 3, view | strided},
+	Repeat:        {"Repeat", 3, view | strided},
+	Swap:          {"Swap", 4, view | strided},
+	Take:          {"Take", listed, 0},
+	Put:           {"Put", listed, 0},
+	Result:        {"Result", 0, light | unique},
+	Product:       {"Product", 0, readsParam},
+	MatMul:        {"MatMul", 4, 0},
+	Reduce:        {"Reduce", 3, 0},
+	Normalize:     {"Normalize", 3, 0},
+	NegLogSoftmax: {"NegLogSoftmax", 0, 0},
+	Index:         {"Index", 7, 0},
+	Scatter:       {"Scatter", 7, 0},
+	TopK:          {"TopK", 4, 0},
+	Invert:        {"Invert", 2, 0},
+	Rotate:        {"Rotate", 5, 0},
+	Concat:        {"Concat", 0, variadic},
+	Sum:           {"Sum", 0, variadic},
+	Standardize:   {"Standardize", 3, variadic},
+	Attend:        {"Attend", plan.AttentionDims + 1, variadic},
+	Custom:        {"Custom", 0, variadic | unique},
+	Return:        {"Return", 0, variadic | unique},
+	Call:          {"Call", listed, variadic | unique},
 }
 
 func (op Op) is(p property) bool { return ops[op].is&p != 0 }
@@ -181,4 +189,10 @@ func (op Op) ReadsParam() bool { return op.is(readsParam) }
 // IsView reports whether the op only says where some of its argument's elements lie.
 func (op Op) IsView() bool { return op.is(view) }
 
+// IsLight reports whether the op works element by element, or only renames elements.
+func (op Op) IsLight() bool { return op.is(light) }
+
 func (op Op) String() string { return ops[op].name }
+
+// The positions of the attributes of a MatMul.
+const AttrM, AttrN, AttrK, AttrPairs = 0, 1, 2, 3

@@ -1,27 +1,44 @@
 package tape
 
-// fewArgs is the most vectors that a Concat joins without being Repeatable. Cells join so many.
-const fewArgs = 4
+// FewArgs is the most vectors that a Concat joins without being Repeatable. Cells join so many.
+const FewArgs = 4
 
 // product is a recent one of a weight and a matrix.
 type product struct{ slot, operand, epoch uint32 }
 
-// classify notes the next node if it is Repeatable, and returns its level.
-func (t *Tape) classify(op Op, fn uint8, attr uint32, s ShapeID, a, b int32, level uint16) uint16 {
-	t.inDefinition = op == Operand || t.inDefinition && op != Return
-	switch {
-	case op == Param:
-		return level
-	case op.is(unique) || t.inDefinition:
-		return level | varying
-	case level < varying, op == Concat && (b-a > fewArgs || !s.IsVector()),
-		op == Product && t.multipliesAgain(attr, a), op == Elem && t.continuesLayer(a, b):
-		t.Repeatable = append(t.Repeatable, int32(len(t.Nodes)))
+// classify finds whether a node is Varying and Repeatable, given the flags of all its arguments.
+func (t *Tape) classify(id int32, n *Node, inherited Flags) {
+	if n.Op == Operand && !t.inDefinition {
+		t.definition = id
 	}
-	if (op == Lookup || op == Excerpt) && fn != Weight {
-		return level | varying
+	t.inDefinition = n.Op == Operand || t.inDefinition && n.Op != Return
+	varies := inherited&Varying != 0 || n.Op.is(unique)
+	if !varies || !t.inDefinition && t.mayRepeat(n, inherited) {
+		n.Flags, t.Repeatable = n.Flags|Repeatable, append(t.Repeatable, id)
+		if inherited&Repeatable != 0 {
+			n.Flags |= ReadsRepeatable
+		}
+		if t.inDefinition {
+			n.Flags |= Defined
+		}
 	}
-	return level
+	if varies || (n.Op == Lookup || n.Op == Excerpt) && n.Fn != Weight {
+		n.Flags |= Varying
+	}
+}
+
+// mayRepeat reports whether a node that is Varying is Repeatable all the same.
+func (t *Tape) mayRepeat(n *Node, inherited Flags) bool {
+	switch a, b := n.Args[0], n.Args[1]; n.Op {
+	case Concat:
+		return b-a > FewArgs || !n.Shape.IsVector()
+	case Product:
+		return !n.Shape.IsVector() && t.multipliesAgain(n.Attr, a)
+	case Elem:
+		return inherited&Repeatable != 0 && !n.Shape.IsVector() && t.continuesLayer(a, b)
+	default:
+		return false
+	}
 }
 
 func (t *Tape) isLatestRepeatable(id int32) bool {
@@ -44,5 +61,5 @@ func (t *Tape) continuesLayer(a, b int32) bool {
 	if t.isLatestRepeatable(b) {
 		a, b = b, a
 	}
-	return t.isLatestRepeatable(a) && t.Nodes[a].Op != Lookup && (b == NoArg || t.Nodes[b].Level < varying)
+	return t.isLatestRepeatable(a) && t.Nodes[a].Op != Lookup && (b == NoArg || t.Nodes[b].Flags&Varying == 0)
 }

@@ -14,6 +14,7 @@ func (id ShapeID) IsVector() bool { return id > 0 }
 type extents struct {
 	size, rows int32
 	columns    int32 // 0 unless it has two axes and no minibatch
+	rank       int32
 }
 
 // Intern returns the id of a valid shape.
@@ -27,7 +28,7 @@ func (t *Tape) Intern(s shape.Shape) ShapeID {
 	}
 	id, added := t.shapes.Intern(key[:1+s.Rank()]...)
 	if added {
-		e := extents{size: int32(s.Size()), rows: int32(s.Dim(0))}
+		e := extents{size: int32(s.Size()), rows: int32(s.Dim(0)), rank: int32(s.Rank())}
 		if s.Rank() == 2 && s.Batch() == 1 {
 			e.columns = int32(s.Dim(1))
 		}
@@ -43,6 +44,22 @@ func (t *Tape) Matrix(rows, columns int) ShapeID {
 		*recent = t.Intern(shape.Of(rows, columns))
 	}
 	return *recent
+}
+
+// Stacked returns the shape of n tensors with no minibatch, joined along an axis that they lack.
+func (t *Tape) Stacked(id ShapeID, axis, n int) ShapeID {
+	if axis == 1 {
+		return t.Matrix(t.Rows(id), n)
+	}
+	return t.Intern(t.Shape(id).With(axis, n))
+}
+
+// Rank returns the number of a shape's axes.
+func (t *Tape) Rank(id ShapeID) int {
+	if id.IsVector() {
+		return 1
+	}
+	return int(t.extents[^id].rank)
 }
 
 // Rows returns the extent of a shape's first axis.

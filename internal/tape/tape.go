@@ -3,13 +3,12 @@
 package tape
 
 import (
-	"math"
 	"slices"
 	"unsafe"
 
 	"github.com/shoal-ml/shoal/internal/flat"
+	"github.com/shoal-ml/shoal/internal/plan"
 	"github.com/shoal-ml/shoal/internal/shape"
-	"github.com/shoal-ml/shoal/internal/weights"
 )
 
 // Limits on a tape, which keep every id and offset within an int32.
@@ -21,12 +20,9 @@ const (
 // Node is one operation. Its id is its index in Tape.Nodes. Planning is bound by
 // memory, so a node is kept to 24 bytes.
 type Node struct {
-	Op Op
-	Fn uint8
-	// Level is the most ops on a path to the node, not counting element-wise ones
-	// and views. It guides fusing only, and stops at MaxLevel. It starts from varying if
-	// the node depends on more than weights and constants.
-	Level uint16
+	Op    Op
+	Fn    uint8
+	Flags Flags
 	Attr  uint32
 	Shape ShapeID
 	// Epoch is the tape's epoch when the node was made. With its id, it names the node for good.
@@ -39,26 +35,25 @@ type Node struct {
 // NoArg is the id of an argument that a node lacks.
 const NoArg = -1
 
-// MaxLevel is the highest Node.Level.
-const MaxLevel = math.MaxUint16 - 1
+// Flags are facts about a node that follow from its arguments.
+type Flags uint16
 
-const varying = 1 << 15
-
-// Slot is a parameter that the tape uses.
-type Slot struct {
-	*weights.Param
-	Changes uint64 // the parameter's count at its latest use
-	Since   int32  // the length of the tape when that count was first seen
-	Node    int32  // its Param node since then, or -1
-}
-
-// IsStale reports whether the parameter has changed since its latest use.
-func (s *Slot) IsStale() bool { return s.Changes != s.Param.Changes.Load() }
-
-// ChangedAfter reports whether the parameter has changed since a node that uses it was recorded.
-func (s *Slot) ChangedAfter(node int32) bool {
-	return node < s.Since || s.IsStale()
-}
+// The flags.
+const (
+	// RepeatsFirst and RepeatsSecond say that an argument of an Elem is shorter than the node.
+	RepeatsFirst Flags = 1 << iota
+	RepeatsSecond
+	// Strided says that it is a view whose elements may not be contiguous.
+	Strided
+	// Varying says that it depends on more than weights and constants.
+	Varying
+	// Repeatable says that it is in Tape.Repeatable.
+	Repeatable
+	// Defined says that it is Repeatable and in a Definition, so that all calls repeat it.
+	Defined
+	// ReadsRepeatable says that it is Repeatable, and so is one of its arguments.
+	ReadsRepeatable
+)
 
 // Tape is the record of a graph. The zero value is empty.
 type Tape struct {
@@ -68,11 +63,19 @@ type Tape struct {
 	Data   []float32
 	Params []Slot
 	Epoch  uint32
+	Atoms  []Atom
 	// Repeatable lists the nodes that examples are apt to record again: expressions of weights
 	// and constants alone, lookups, long joins, and layers that are applied to one matrix again.
 	Repeatable []int32
 
-	inDefinition bool // of a Routine
+	// Watched says that its owner must see every node, so that none may take a short cut.
+	Watched bool
+
+	shortCuts
+	inDefinition bool
+	definition   int32 // its first node
+	stores       []storeUse
+	axisAttrs    [NumOps]uint32 // where AxisAttrs has last put those of an op
 	shapes       flat.Interner
 	interned     []shape.Shape // by their number
 	extents      []extents     // likewise
@@ -84,7 +87,9 @@ type Tape struct {
 func (t *Tape) Reset() {
 	t.Truncate(Length{})
 	clear(t.Params)
+	clear(t.stores)
 	t.shapes.Reset()
+	t.stores = t.stores[:0]
 	t.Params, t.interned, t.extents = t.Params[:0], t.interned[:0], t.extents[:0]
 }
 
@@ -96,28 +101,33 @@ func (t *Tape) Len() Length { return Length{len(t.Nodes), len(t.Args), len(t.Att
 
 // Capacity returns the bytes that the arrays of a Length have room for.
 func (t *Tape) Capacity() int {
-	return int(unsafe.Sizeof(Node{}))*cap(t.Nodes) + 4*cap(t.Args) + 8*cap(t.Attrs) + 4*cap(t.Data)
+	return int(unsafe.Sizeof(Node{}))*cap(t.Nodes) + 4*cap(t.Args) + 8*cap(t.Attrs) + 4*cap(t.Data) +
+		int(unsafe.Sizeof(Atom{}))*cap(t.Atoms)
 }
 
 // Truncate drops the nodes past an earlier length. Slots and shapes stay.
 func (t *Tape) Truncate(to Length) {
 	t.Nodes, t.Args, t.Attrs, t.Data = t.Nodes[:to.Nodes], t.Args[:to.Args], t.Attrs[:to.Attrs], t.Data[:to.Data]
-	kept, _ := slices.BinarySearch(t.Repeatable, int32(to.Nodes))
-	t.Repeatable, t.inDefinition = t.Repeatable[:kept], false
+	t.cutLists()
+	t.EndAtom()
+	t.inDefinition = false
 	t.Epoch++
 	for i := range t.Params {
 		t.Params[i].Since = min(t.Params[i].Since, int32(to.Nodes))
 	}
 }
 
-// WeightsChanged reports whether any parameter has changed since its first use.
-func (t *Tape) WeightsChanged() bool {
-	for i := range t.Params {
-		if t.Params[i].ChangedAfter(0) {
-			return true
-		}
-	}
-	return false
+// Prefix makes t a tape that can only be read, with the first nodes and data of another.
+func (t *Tape) Prefix(of *Tape, nodes, data int) {
+	t.Nodes, t.Data, t.Atoms, t.Repeatable = of.Nodes[:nodes], of.Data[:data], of.Atoms, of.Repeatable
+	t.cutLists()
+}
+
+// cutLists drops what they say of nodes that are gone.
+func (t *Tape) cutLists() {
+	end := int32(len(t.Nodes))
+	kept, _ := slices.BinarySearch(t.Repeatable, end)
+	t.Repeatable, t.Atoms = t.Repeatable[:kept], t.Atoms[:t.FirstAtom(end)]
 }
 
 // Full reports whether the tape has reached a limit.
@@ -128,41 +138,6 @@ func (t *Tape) Full() bool {
 // HasRoomFor reports whether so much more would leave the tape within its limits.
 func (t *Tape) HasRoomFor(l Length) bool {
 	return len(t.Nodes)+l.Nodes < MaxNodes && max(len(t.Args)+l.Args, len(t.Attrs)+l.Attrs, len(t.Data)+l.Data) < MaxWords
-}
-
-// Add appends a node and returns its id. The last two arguments are its Args.
-func (t *Tape) Add(op Op, fn uint8, attr uint32, s ShapeID, a, b int32) int32 {
-	var level uint16
-	nodes := t.Nodes
-	is := ops[op].is
-	if is&variadic != 0 {
-		for _, id := range t.Args[a:b] {
-			level = max(level, nodes[id].Level)
-		}
-	} else {
-		if uint(a) < uint(len(nodes)) {
-			level = nodes[a].Level
-		}
-		if uint(b) < uint(len(nodes)) {
-			level = max(level, nodes[b].Level)
-		}
-	}
-	if is&light == 0 && level < MaxLevel {
-		level++
-	}
-	if level < varying || is&(variadic|unique) != 0 || !s.IsVector() {
-		level = t.classify(op, fn, attr, s, a, b, level)
-	}
-	t.Nodes = append(t.Nodes, Node{})
-	n := &t.Nodes[len(nodes)] // a literal would be built on the stack and copied, which is slower
-	n.Op, n.Fn, n.Level, n.Attr, n.Shape, n.Epoch, n.Args[0], n.Args[1] = op, fn, level, attr, s, t.Epoch, a, b
-	return int32(len(nodes))
-}
-
-// AddSlot appends a slot for a parameter's present values, and returns its number.
-func (t *Tape) AddSlot(p *weights.Param) int {
-	t.Params = append(t.Params, Slot{Param: p, Changes: p.Changes.Load(), Node: -1})
-	return len(t.Params) - 1
 }
 
 // ArgsOf returns the ids of a node's arguments.
@@ -181,7 +156,7 @@ func (t *Tape) AttrsOf(n *Node) []uint64 {
 		count = 1 + int(t.Size(n.Shape))/t.Params[t.SlotOf(n)].Width
 	case Excerpt:
 		count = 4 + int(t.Attrs[n.Attr+3])
-	case Take, Put:
+	case Take, Put, Call:
 		count = 3 + int(t.Attrs[n.Attr+2])
 	}
 	if count == 0 {
@@ -198,6 +173,24 @@ func (t *Tape) AddAttrs(numbers ...int) uint32 {
 	}
 	return uint32(at)
 }
+
+// AxisAttrs is AddAttrs for an op along an axis. Nodes with equal extents get one position, if
+// they follow each other.
+func (t *Tape) AxisAttrs(op Op, inner, n, outer int) uint32 {
+	at := &t.axisAttrs[op]
+	if int(*at)+3 > len(t.Attrs) || [3]uint64(t.Attrs[*at:]) != [3]uint64{uint64(inner), uint64(n), uint64(outer)} {
+		*at = t.AddAttrs(inner, n, outer)
+	}
+	return *at
+}
+
+// Attention returns the extents of an Attend.
+func (t *Tape) Attention(n *Node) plan.Attention {
+	return plan.AttentionOf((*[plan.AttentionDims]uint64)(t.Attrs[n.Attr:]))
+}
+
+// Sequences returns the size of an Attend's minibatch.
+func (t *Tape) Sequences(n *Node) int { return int(t.Attrs[n.Attr+plan.AttentionDims]) }
 
 // SlotOf returns the slot of the parameter that a node reads.
 func (t *Tape) SlotOf(n *Node) int {

@@ -62,6 +62,7 @@ func (p *Param) CheckReplaceable() error {
 func (p *Param) Changed() {
 	p.Weight.Version++
 	p.Changes.Add(1)
+	p.Store.Changes.Add(1)
 }
 
 // Set replaces the values.

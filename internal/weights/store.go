@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/shoal-ml/shoal/internal/args"
 	"github.com/shoal-ml/shoal/internal/blame"
@@ -28,6 +29,8 @@ type Store struct {
 	Seed    uint64
 	Root    *Collection
 	Failure error // the first failure to add a parameter
+	// Changes is the sum of its parameters', and may be read with no lock.
+	Changes atomic.Uint64
 
 	suspect   *Collection // the cause of Failure, if that is an empty one
 	closed    bool

@@ -16,6 +16,9 @@ type TreeLSTM struct {
 	fl, fr        *nn.Linear // its forget gates, each from one child
 	out           *nn.Linear
 
+	leaf func(x graph.Expr) state // leafState, or a cell of it
+	join func(l, r state) state   // joinedState, likewise
+
 	scores []graph.Expr // reused, so that a training step allocates nothing
 }
 
@@ -24,7 +27,7 @@ type state struct{ h, c graph.Expr }
 // New adds a model for some frozen words and labels. Its embeddings and states have n elements.
 func New(params *graph.Params, words, labels *nn.Vocab, n int) *TreeLSTM {
 	gate := func(name string, in int) *nn.Linear { return nn.NewLinear(params.Sub(name), in, n) }
-	return &TreeLSTM{
+	m := &TreeLSTM{
 		words: words, labels: labels,
 		embeddings: params.AddTable("words", words.Len()+1, graph.Dims(n), graph.Uniform(-0.1, 0.1)),
 
@@ -34,15 +37,26 @@ func New(params *graph.Params, words, labels *nn.Vocab, n int) *TreeLSTM {
 
 		out: nn.NewLinear(params.Sub("out"), n, labels.Len()),
 	}
+	m.leaf, m.join = m.leafState, m.joinedState
+	return m
 }
 
-func (m *TreeLSTM) leaf(x graph.Expr) state {
+// NewNamed is New with a [graph.Cell] for the leaf and for the join. It computes the same, and
+// records fewer nodes.
+func NewNamed(params *graph.Params, words, labels *nn.Vocab, n int) *TreeLSTM {
+	m := New(params, words, labels, n)
+	join := graph.Cell(func(children [2]state) state { return m.joinedState(children[0], children[1]) })
+	m.leaf, m.join = graph.Cell(m.leafState), func(l, r state) state { return join([2]state{l, r}) }
+	return m
+}
+
+func (m *TreeLSTM) leafState(x graph.Expr) state {
 	i, o, u := m.wi.Apply(x).Sigmoid(), m.wo.Apply(x).Sigmoid(), m.wu.Apply(x).Tanh()
 	c := i.Mul(u)
 	return state{o.Mul(c.Tanh()), c}
 }
 
-func (m *TreeLSTM) join(l, r state) state {
+func (m *TreeLSTM) joinedState(l, r state) state {
 	e := graph.Concat(0, l.h, r.h)
 	i, o, u := m.ui.Apply(e).Sigmoid(), m.uo.Apply(e).Sigmoid(), m.uu.Apply(e).Tanh()
 	fl, fr := m.fl.Apply(l.h).Sigmoid(), m.fr.Apply(r.h).Sigmoid()

@@ -32,12 +32,6 @@ func (c *copier) copyRequest(r *Request, targets []int32) []int32 {
 	c.ownSlots = flat.Zeroed(c.ownSlots[:0], len(from.Params))
 	to.Data = append(to.Data, from.Data[r.flushed.Data:]...)
 	r.merged = flat.Zeroed(r.merged[:min(len(r.merged), len(from.Nodes))], len(from.Nodes))
-	// Left until they were needed, these would land inside a definition, where nodes get no value.
-	for _, id := range r.RoutineParams {
-		if int(id) < r.flushed.Nodes {
-			c.idOf(id)
-		}
-	}
 	for id := r.flushed.Nodes; id < len(from.Nodes); id++ {
 		r.merged[id] = c.copy(&from.Nodes[id]) + 1
 	}
@@ -77,9 +71,11 @@ func (c *copier) copy(n *tape.Node) int32 {
 	if n.Op == tape.Param {
 		return c.param(n)
 	}
-	a, b := c.argsOf(n)
 	attr := n.Attr
 	switch {
+	case n.Op == tape.Call:
+		d, _ := from.DefinitionOf(n)
+		attr = to.CopyCallAttrs(from.AttrsOf(n), c.definition(d))
 	case n.Op.HasAttrs():
 		attr, to.Attrs = uint32(len(to.Attrs)), append(to.Attrs, from.AttrsOf(n)...)
 		if n.Op.ReadsParam() {
@@ -90,7 +86,18 @@ func (c *copier) copy(n *tape.Node) int32 {
 	case n.Op == tape.Input:
 		attr += uint32(c.data)
 	}
+	a, b := c.argsOf(n)
 	return to.Add(n.Op, n.Fn, attr, c.shapeOf(n), a, b)
+}
+
+// definition returns the copy of one, which it makes if that is of an earlier flush.
+func (c *copier) definition(d tape.Definition) tape.Definition {
+	r := c.r
+	for id := d.First; r.merged[d.Return] == 0; id++ {
+		merged := c.copy(&r.tape.Nodes[id])
+		r.old, r.merged[id] = append(r.old, id), merged+1
+	}
+	return tape.Definition{First: r.merged[d.First] - 1, Return: r.merged[d.Return] - 1}
 }
 
 // argsOf returns the Args of a node's copy.

@@ -16,12 +16,11 @@ import (
 // merger owns it.
 type Request struct {
 	// The read that it waits for.
-	Targets       []int32
-	Into          []float32
-	RoutineParams []int32 // the Param nodes that its pending routines read
-	Checkpoint    int     // the number of nodes at its latest checkpoint
-	Work          Work
-	Served        chan error
+	Targets    []int32
+	Into       []float32
+	Checkpoint int // the number of nodes at its latest checkpoint
+	Work       Work
+	Served     chan error
 
 	tape *tape.Tape
 	eval *eval.Evaluator // of the tape

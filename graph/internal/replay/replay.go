@@ -2,7 +2,6 @@
 package replay
 
 import (
-	"slices"
 	"sync"
 	"time"
 
@@ -21,6 +20,9 @@ type Graph struct {
 	History *History
 	Loss    int32 // of the latest backward pass, or tape.NoArg
 
+	Sites     []string      // by node, if they were recorded
+	Recording time.Duration // an estimate
+
 	Runtime  device.Runtime
 	Strategy batcher.Strategy
 	Planning planning.Config
@@ -28,9 +30,11 @@ type Graph struct {
 	BeginBackward func() *sync.Mutex
 }
 
+const floatBytes = 4
+
 // shownPasses are those that change a plan, in an order in which none needs a later one.
 var shownPasses = []planning.Pass{
-	0, planning.Views, planning.Merge, planning.Fuse, planning.Components, planning.Absorb, planning.InlineSums, planning.DeferWeights,
+	0, planning.Views, planning.Merge, planning.Cells | planning.Fuse, planning.Components, planning.InlineSums, planning.DeferWeights,
 }
 
 // Account plans a graph with one more pass at a time, and then times it. The caller holds
@@ -48,17 +52,22 @@ func Account(g Graph) (*account.Account, error) {
 	off := planning.AllPasses
 	for _, pass := range shownPasses {
 		off &^= pass
-		run, err := r.run(off, false)
-		if err != nil {
+		r.start(off)
+		if err := r.run(); err != nil {
 			return nil, err
 		}
-		a.Stages = append(a.Stages, account.Stage{Pass: pass.String(), Run: run})
+		r.attribute()
+		a.Stages = append(a.Stages, account.Stage{Pass: pass.String(), Run: r.journal})
 	}
-	for range 2 { // the first pays for fresh memory and cold caches
-		if a.Timed, err = r.run(0, true); err != nil {
+	r.start(0)
+	r.timed = true
+	for range 2 { // the first pays for fresh memory and cold caches, as only a graph's first minibatch does
+		if err := r.run(); err != nil {
 			return nil, err
 		}
 	}
+	r.attribute()
+	a.Timed, a.Lines = r.journal, r.origins.lines
 	return a, nil
 }
 
@@ -69,14 +78,16 @@ type replay struct {
 	tape     tape.Tape // a growing prefix of the graph's
 	standIns *weights.Store
 	memory   *device.Holdings
+	origins  *origins
 
 	planner planning.Planner
+	plan    plan.Plan
 	journal *account.Run
 	timed   bool
 }
 
 func newReplay(g Graph) (*replay, error) {
-	r := &replay{g: g, tape: *g.Tape, standIns: weights.NewStore(g.Runtime, 0)}
+	r := &replay{g: g, tape: *g.Tape, standIns: weights.NewStore(g.Runtime, 0), origins: newOrigins(g.Tape, g.Sites)}
 	r.memory, r.tape.Params = device.NewHoldings(r, g.Runtime), nil
 	for _, slot := range g.Tape.Params {
 		if err := slot.Store.Err(); err != nil {
@@ -88,20 +99,26 @@ func newReplay(g Graph) (*replay, error) {
 	return r, nil
 }
 
-// run plans everything with some more passes off. If timed, the device runs it too.
-func (r *replay) run(off planning.Pass, timed bool) (*account.Run, error) {
-	defer r.memory.Release()
-	g, cfg := r.g, r.g.Planning
-	r.journal, r.timed = new(account.Run), timed
+// start takes a new planner, with some more passes off, and a new journal.
+func (r *replay) start(off planning.Pass) {
+	cfg := r.g.Planning
+	r.journal = new(account.Run)
 	cfg.Off, cfg.Journal = cfg.Off|off, r.journal
-	r.planner = batcher.New(&r.tape, g.Strategy, cfg)
+	r.planner = batcher.New(&r.tape, r.g.Strategy, cfg)
+}
+
+// run plans everything afresh. If it is timed, the device runs it too.
+func (r *replay) run() error {
+	defer r.memory.Release()
+	g := r.g
+	r.planner.Reset()
+	*r.journal = account.Run{Passes: []account.Pass{{Name: recordPass, Time: g.Recording}}}
 	from := 0
 	for i, f := range g.History.flushes {
-		repeatable, _ := slices.BinarySearch(g.Tape.Repeatable, int32(f.nodes))
-		r.tape.Nodes, r.tape.Data, r.tape.Repeatable = g.Tape.Nodes[:f.nodes], g.Tape.Data[:f.data], g.Tape.Repeatable[:repeatable]
+		r.tape.Prefix(g.Tape, f.nodes, f.data)
 		forward := func(p *plan.Plan) error { return r.planner.Forward(p, g.History.targets[from:f.targets]...) }
 		if err := r.perform(forward, account.Task{Flush: i}); err != nil {
-			return nil, err
+			return err
 		}
 		from = f.targets
 	}
@@ -111,50 +128,94 @@ func (r *replay) run(off planning.Pass, timed bool) (*account.Run, error) {
 		}
 		// Other passes may have fused away a loss that the graph found in memory.
 		if err := r.perform(func(p *plan.Plan) error { return r.planner.Forward(p, loss) }, account.Task{}); err != nil {
-			return nil, err
+			return err
 		}
 		defer g.BeginBackward().Unlock()
 		if err := r.perform(func(p *plan.Plan) error { return r.planner.Backward(p, loss) }, account.Task{Backward: true}); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return r.journal, r.planner.Describe()
+	return r.planner.Describe()
 }
 
-// perform makes one plan, and notes its steps. Its tasks get the flush and the direction of in.
+// perform makes one plan, and notes what it costs. Its tasks get the flush and the direction of in.
 func (r *replay) perform(fill func(*plan.Plan) error, in account.Task) error {
-	j, p, first := r.journal, new(plan.Plan), len(r.journal.Tasks)
+	j, p, first := r.journal, &r.plan, len(r.journal.Tasks)
+	p.Reset()
 	if err := fill(p); err != nil {
 		return err
 	}
 	if in.Backward {
-		j.Tasks = append(j.Tasks, account.Task{Kind: account.WeightGradients, EndStep: len(p.Steps)})
+		// What follows the batches is two tasks. The second gets the products, and the first all else.
+		rest := account.Task{Kind: account.WeightGradients, EndStep: len(p.Steps), EndBuffer: len(p.Buffers)}
+		if len(j.Tasks) > first {
+			rest.FirstBuffer = j.Tasks[len(j.Tasks)-1].EndBuffer
+		}
+		j.Tasks = append(j.Tasks, rest, account.Task{Kind: account.WeightGradients})
 	}
-	times := make([]time.Duration, len(p.Steps))
+	timing := device.Timing{Steps: make([]time.Duration, len(p.Steps))}
 	if r.timed {
-		kept, measured, err := r.g.Runtime.Time(p)
-		if r.memory.Keep(kept); err != nil {
+		var err error
+		timing, err = r.g.Runtime.Time(p)
+		if r.memory.Keep(timing.Kept); err != nil {
 			return err
 		}
-		times = measured
 	}
-	step := 0
+	start := time.Now()
+	r.planner.Commit(p)
+	j.AddTime(layoutPass, timing.Planning+time.Since(start))
+	j.PeakScratch = max(j.PeakScratch, timing.Scratch)
+	r.noteTasks(first, in, timing.Steps)
+	return nil
+}
+
+// noteTasks gives those from the first on their steps and their memory in the latest plan.
+func (r *replay) noteTasks(first int, in account.Task, times []time.Duration) {
+	j, p, step := r.journal, &r.plan, 0
 	for i := first; i < len(j.Tasks); i++ {
 		t := &j.Tasks[i]
 		for t.Flush, t.Backward = in.Flush, in.Backward; step < t.EndStep; step++ {
-			s := &p.Steps[step]
-			j.Steps = append(j.Steps, account.Step{Task: i, Primitive: s.Kind, Rows: s.Rows, Copied: copiedBytes(p, s), Time: times[step]})
+			s, task := &p.Steps[step], i
+			if t.Kind == account.WeightGradients && s.Kind == plan.Outer {
+				task++
+			}
+			j.Tasks[task].Device += times[step]
+			j.Steps = append(j.Steps, account.Step{Task: task, Rows: s.Rows, Copied: copiedBytes(p, s), Time: times[step]})
+		}
+		for _, b := range p.Buffers[t.FirstBuffer:t.EndBuffer] {
+			if bytes := floatBytes * int64(b.Floats); b.Kept {
+				t.Kept += bytes
+			} else {
+				t.Scratch += bytes
+			}
 		}
 	}
-	r.planner.Commit(p)
-	return nil
+}
+
+// attribute puts the latest run in the user's terms. If it was timed, the lines get its costs.
+func (r *replay) attribute() {
+	run, o := r.journal, r.origins
+	calls := o.callsOf(run.Instances)
+	o.label(run, calls)
+	if r.timed {
+		addInputs(run)
+	}
+	if r.timed && len(o.lines) > 0 {
+		if r.g.Loss != tape.NoArg {
+			narrowBackward(&r.tape, r.g.Loss, run, calls)
+		}
+		o.charge(run, calls)
+	}
+	for i := range run.Tasks {
+		run.Tasks[i].Parts = nil
+	}
 }
 
 // copiedBytes returns what a step writes, if it only moves or adds up what is in memory already.
 func copiedBytes(p *plan.Plan, s *plan.Step) (bytes int64) {
 	extents := map[plan.Kind]int{plan.Gather: 1, plan.Strided: 4}[s.Kind]
 	for row := 0; row < s.Rows && extents > 0; row++ {
-		size := int64(4)
+		size := int64(floatBytes)
 		for _, extent := range p.Dim(s)[:extents] {
 			size *= int64(p.Int(extent, row))
 		}
