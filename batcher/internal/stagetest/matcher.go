@@ -1,0 +1,39 @@
+package stagetest
+
+import (
+	"github.com/shoal-ml/shoal/batcher/internal/cells"
+	"github.com/shoal-ml/shoal/batcher/internal/cuts"
+	"github.com/shoal-ml/shoal/batcher/internal/repeats"
+	"github.com/shoal-ml/shoal/internal/planning"
+)
+
+// Matcher joins the stages that turn a tape into a cells.Graph.
+type Matcher struct {
+	*cells.Finder
+	cfg     planning.Config
+	repeats repeats.Finder
+	cutter  cuts.Cutter
+}
+
+func NewMatcher(t *Tape, cfg planning.Config) *Matcher {
+	return &Matcher{Finder: cells.NewFinder(&t.Tape, cfg), cfg: cfg}
+}
+
+// Flush matches and compiles the new nodes, and returns the length that the graph had before.
+func (m *Matcher) Flush(targets ...int32) cells.Length {
+	t, from, since := m.Tape, m.Seen(), m.Len()
+	var shared []repeats.Shared
+	if m.cfg.Runs(planning.Merge) {
+		shared = m.repeats.Find(t)
+	}
+	runs := m.cutter.Cut(t.Atoms[t.FirstAtom(from):], from, int32(len(t.Nodes)))
+	m.Match(runs, m.cutter.Hints(), shared, targets)
+	m.Compile()
+	return since
+}
+
+// Reset forgets all that it has matched, and keeps the templates.
+func (m *Matcher) Reset() {
+	m.Finder.Reset()
+	m.repeats.Truncate(0)
+}
