@@ -7,6 +7,9 @@ import (
 	"github.com/shoal-ml/shoal/internal/planning"
 )
 
+// CacheNodes is the most that a cache of templates may hold.
+const CacheNodes = 1 << 16
+
 // Matcher joins the stages that turn a tape into a cells.Graph.
 type Matcher struct {
 	*cells.Finder
