@@ -167,7 +167,7 @@ func (s *Scheduler) listBehind(root int32) {
 		}
 	}
 	s.visited[root], s.list = true, append(s.list, root)
-	for i := 0; i < len(s.list); i++ {
+	for i := 0; i < len(s.list); i++ { //nolint:intrange // the list grows
 		for _, o := range g.OperandsOf(s.list[i]) {
 			visit(o)
 		}
