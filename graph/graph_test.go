@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/shoal-ml/shoal/conformance/suite"
@@ -134,5 +135,24 @@ func TestAnExprBehindAnEarlierLossHasNoGradient(t *testing.T) {
 		if grad, err := xs[1-i].Gradient(); err != nil || grad[0] != 0 {
 			t.Errorf("after loss %d, the other input has %v, %v", i, grad, err)
 		}
+	}
+}
+
+// The planner counts the nodes of a stretch of tape without its parameters, so it must not hear
+// of those that a later flush, or a Revert, has taken.
+func TestParametersAfterTheEndOfAFlush(t *testing.T) {
+	dev := newDevice(t)
+	g, params := graph.New(dev), graph.NewParams(dev)
+	two, x := g.Constant(graph.Dims(1), 2), g.Input(graph.Dims(1), []float32{3})
+	g.Checkpoint()
+	for i := range 3 {
+		g.Param(params.Add(strconv.Itoa(i), graph.Dims(1), graph.Constant(1)))
+	}
+	_, err := g.Explain()
+	must(t, err)
+	must(t, g.Revert())
+	must(t, g.Backward(x.Mul(two)))
+	if grad, err := x.Gradient(); err != nil || grad[0] != 2 {
+		t.Errorf("the gradient is %v, %v, want 2", grad, err)
 	}
 }

@@ -47,7 +47,7 @@ func (t *Tape) Add(op Op, fn uint8, attr uint32, s ShapeID, a, b int32) int32 {
 	n := &t.Nodes[id]
 	n.Flags = 0
 	if op == Param {
-		t.addParam()
+		t.addParam(id, n)
 		return id
 	}
 	var inherited Flags
@@ -74,10 +74,13 @@ func (t *Tape) Add(op Op, fn uint8, attr uint32, s ShapeID, a, b int32) int32 {
 }
 
 // addParam closes the short cut, which would take a reader of the parameter for one of the atom.
-func (t *Tape) addParam() {
-	if t.atomEnd = 0; len(t.Atoms) > 0 {
-		t.Atoms[len(t.Atoms)-1].Head--
+// An atom that has ended never changes, since the tape may be cut back to its end.
+func (t *Tape) addParam(id int32, n *Node) {
+	if !t.isOpen {
+		t.beginAtom(id, n)
 	}
+	t.Atoms[len(t.Atoms)-1].Head--
+	t.atomEnd = 0
 }
 
 func (t *Tape) atomIsFull(id int32) bool {
