@@ -112,6 +112,10 @@ var cellBodies = []cellBody{
 		h := graph.Attend(m.layer(in.h), in.x, in.x, graph.Attention{Heads: 2, Dropout: 0.25})
 		return cellResults{h.Dropout(0.25), graph.Attend(h, in.h, in.x, graph.Attention{Causal: true, Dropout: 0.5})}
 	}},
+	{"Attend on weights alone", false, func(m *cellModel, g *graph.Graph, in cellOperands) cellResults {
+		w := g.Param(m.w)
+		return cellResults{graph.Attend(w, w, g.Param(m.v), graph.Attention{Dropout: 0.25}).Tanh().MatMul(in.h).Dropout(0.25)}
+	}},
 	{"random draws", false, func(m *cellModel, g *graph.Graph, in cellOperands) cellResults {
 		in.x.Dropout(0.5) // unused, but it takes a key
 		h := g.Param(m.w).Dropout(0.25).MatMul(in.h.Dropout(0.25, 1)).Add(in.x.Noise(0.5)).Tanh()

@@ -12,7 +12,7 @@ func (t *Tape) classify(id int32, n *Node, inherited Flags) {
 		t.definition = id
 	}
 	t.inDefinition = n.Op == Operand || t.inDefinition && n.Op != Return
-	varies := inherited&Varying != 0 || n.Op.is(unique)
+	varies := inherited&Varying != 0 || n.Op.is(unique) || t.Draws(n)
 	if !varies || !t.inDefinition && t.mayRepeat(n, inherited) {
 		n.Flags, t.Repeatable = n.Flags|Repeatable, append(t.Repeatable, id)
 		if inherited&Repeatable != 0 {
