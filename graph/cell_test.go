@@ -77,6 +77,25 @@ func TestHowOftenACellRuns(t *testing.T) {
 	}
 }
 
+func TestACellKeepsTheDrawsOfAGradient(t *testing.T) {
+	noisy := graph.NewOp("Noisy", func(xs []graph.Expr) graph.Expr { return xs[0] },
+		func(_ []graph.Expr, _, dy graph.Expr) []graph.Expr {
+			return []graph.Expr{dy.Graph().RandomUniform(dy.Shape(), 0, 1)}
+		})
+	gradient := func(f func(graph.Expr) graph.Expr) []float32 {
+		g := graph.New(newDevice(t), graph.Seed(1))
+		x := g.Input(graph.Dims(2), []float32{1, 2})
+		must(t, g.Backward(f(x).Sum()))
+		grad, err := x.Gradient()
+		must(t, err)
+		return grad
+	}
+	apply := func(x graph.Expr) graph.Expr { return noisy.Apply(x) }
+	if got, want := gradient(graph.Cell(apply)), gradient(apply); !slices.Equal(got, want) {
+		t.Errorf("the gradient is %v, and %v when written out", got, want)
+	}
+}
+
 func TestACellWithManyResults(t *testing.T) {
 	g := graph.New(newDevice(t), graph.RecordSites())
 	shift := graph.Cell(func(in [100]graph.Expr) (out [100]graph.Expr) {

@@ -110,3 +110,20 @@ func (g *Graph) runOnStandIns(d *definition) (results []Expr) {
 	returned = true
 	return results
 }
+
+// keepParams is the tape's KeepParams. The sites of the nodes move with them. The Ops of the others
+// go, since the draws of a gradient depend on the number of its Op.
+func (g *Graph) keepParams(to tape.Length) {
+	kept, customs := to.Nodes, len(g.customs.ops)
+	for id := to.Nodes; id < len(g.tape.Nodes); id++ {
+		switch n := &g.tape.Nodes[id]; {
+		case n.Op == tape.Custom:
+			customs = min(customs, int(n.Attr))
+		case n.Op == tape.Param && g.recordSites:
+			g.sites[kept] = g.sites[id]
+			kept++
+		}
+	}
+	g.customs.truncate(customs)
+	g.tape.KeepParams(to)
+}

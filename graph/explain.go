@@ -64,17 +64,6 @@ func (g *Graph) estimateRecording() time.Duration {
 	return best * time.Duration(len(g.tape.Nodes)) / time.Duration(max(len(plain.tape.Nodes), 1))
 }
 
-// keepParams is the tape's KeepParams. The sites of the nodes move with them.
-func (g *Graph) keepParams(to tape.Length) {
-	for id, kept := to.Nodes, to.Nodes; g.recordSites && id < len(g.tape.Nodes); id++ {
-		if g.tape.Nodes[id].Op == tape.Param {
-			g.sites[kept] = g.sites[id]
-			kept++
-		}
-	}
-	g.tape.KeepParams(to)
-}
-
 // lineOf drops the calls from a site.
 func lineOf(site string) string {
 	line, _ := blame.Split(site)
