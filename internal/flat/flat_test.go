@@ -27,6 +27,20 @@ func TestInternerAgreesWithAMap(t *testing.T) {
 	})
 }
 
+func TestInternerGoesBack(t *testing.T) {
+	const keys, kept = 1000, 300
+	var in Interner
+	for i := range uint64(keys) {
+		in.Intern(i, i)
+	}
+	in.Truncate(kept)
+	for i := range uint64(keys) {
+		if id, added := in.Intern(i, i); id != int32(i) || added != (i >= kept) {
+			t.Fatalf("key %d has number %d, and is new: %v", i, id, added)
+		}
+	}
+}
+
 func TestInternerTellsCollidingKeysApart(t *testing.T) {
 	seen := map[uint32]uint64{}
 	for k := uint64(0); ; k++ {

@@ -33,6 +33,20 @@ func (in *Interner) Reset() {
 	in.words, in.keys = in.words[:0], in.keys[:0]
 }
 
+// Truncate forgets all but the first keys, in time proportional to the others. The latest goes
+// first, as no other has probed past its slot.
+func (in *Interner) Truncate(keys int) {
+	mask := uint32(len(in.slots) - 1)
+	for id := len(in.keys) - 1; id >= keys; id-- {
+		slot := in.keys[id].hash & mask
+		for in.slots[slot] != int32(id+1) {
+			slot = (slot + 1) & mask
+		}
+		in.slots[slot] = 0
+		in.words, in.keys = in.words[:in.keys[id].from], in.keys[:id]
+	}
+}
+
 // Intern returns the number of a key, and whether the key is new.
 func (in *Interner) Intern(key ...uint64) (id int32, added bool) {
 	if 4*len(in.keys) >= len(in.slots) {

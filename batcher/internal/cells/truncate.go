@@ -6,7 +6,7 @@ import "slices"
 type Length struct {
 	Kinds, Places, Ops, Sources, Columns, Instances int32
 
-	nodes, operands, windows, views, reads, copies, moves int
+	nodes, operands, windows, views, reads, copies, moves, signatures int
 }
 
 // move is where a node of an earlier flush lay before.
@@ -26,11 +26,11 @@ func (f *Finder) move(id int32, to Operand) {
 func (f *Finder) Len() Length {
 	return Length{
 		int32(len(f.Kinds)), int32(len(f.Places)), int32(len(f.Ops)), int32(len(f.Sources)), int32(len(f.Columns)), int32(len(f.Instances)),
-		len(f.where), len(f.Operands), len(f.Windows), len(f.Views), len(f.reads), len(f.copies), len(f.moves),
+		len(f.where), len(f.Operands), len(f.Windows), len(f.Views), len(f.reads), len(f.copies), len(f.moves), len(f.Signatures),
 	}
 }
 
-// Truncate goes back to an earlier length. Signatures stay, since they grow only with the model.
+// Truncate goes back to an earlier length.
 func (f *Finder) Truncate(to Length) {
 	for _, m := range slices.Backward(f.moves[to.moves:]) {
 		f.where[m.node] = m.from
@@ -40,15 +40,15 @@ func (f *Finder) Truncate(to Length) {
 	f.Sources, f.Columns, f.Instances = f.Sources[:to.Sources], f.Columns[:to.Columns], f.Instances[:to.Instances]
 	f.where, f.Operands, f.Windows, f.Views = f.where[:to.nodes], f.Operands[:to.operands], f.Windows[:to.windows], f.Views[:to.views]
 	f.reads, f.copies, f.copyIDs, f.moves = f.reads[:to.reads], f.copies[:to.copies], f.copyIDs[:to.copies], f.moves[:to.moves]
-	f.contexts = f.contexts[:to.Places]
+	f.contexts, f.Signatures = f.contexts[:to.Places], f.Signatures[:to.signatures]
+	f.signatures.Truncate(to.signatures)
 	f.denseViews.keys.Reset()
 }
 
 // Reset empties the graph, and keeps the templates.
 func (f *Finder) Reset() {
-	f.Truncate(Length{Places: specialPlaces})
 	f.signatures.Reset()
-	f.Signatures = f.Signatures[:0]
+	f.Truncate(Length{Places: specialPlaces})
 }
 
 // CachedNodes returns the size of the templates that it keeps.
