@@ -50,6 +50,11 @@ func NewAttention(params *graph.Params, size, heads int, options ...Option) *Att
 	}
 }
 
+// AttentionCache is the keys and values of the positions that an [Attention] has seen. The zero
+// value is empty. It is small and never changes, so beams branch by copying it. Like an
+// expression, it belongs to one graph, until that is reset.
+type AttentionCache struct{ keys, values graph.Expr }
+
 // Apply lets each column of x attend to the columns of memory, and returns a matrix
 // of x's shape. For self-attention, pass x twice. A vector is a sequence of one
 // position. If either has a minibatch, both must have the same.
@@ -60,40 +65,110 @@ func (a *Attention) Apply(x, memory graph.Expr) graph.Expr {
 // ApplyBiased is Apply with a bias for the scores, which is broadcast to the memory's positions
 // by those of x by the heads. −∞ hides a position.
 func (a *Attention) ApplyBiased(x, memory, bias graph.Expr) graph.Expr {
-	g, settings := x.Graph(), a.settings
-	rows, length := matrixExtents(x)
-	memoryRows, memoryLength := matrixExtents(memory)
-	if rows == 0 || rows != a.size || memoryRows != a.memorySize || length > memoryLength {
-		own, seen := x.Shape(), memory.Shape()
-		if own.Rank() == 0 || seen.Rank() == 0 {
-			return x.Add(memory) // any operation reports an invalid operand
-		}
-		if err := a.check(own, seen); err != nil {
-			return g.Fail(err)
-		}
-		length, memoryLength = own.Dim(1), seen.Dim(1)
+	if !present(memory) {
+		return reject(x, memory)
 	}
-	queries, keys := a.query.Apply(x), g.Param(a.key).MatMul(memory)
-	if a.rotaryBase != 0 {
-		queries = queries.Rotary(settings.Heads, memoryLength-length, a.rotaryBase)
-		keys = keys.Rotary(settings.KeyHeads, 0, a.rotaryBase)
-	}
-	settings.Bias = bias
-	return a.out.Apply(graph.Attend(queries, keys, a.value.Apply(memory), settings))
+	return a.ApplyCached(x, a.Extend(AttentionCache{}, memory), bias)
 }
 
-func (a *Attention) check(x, memory graph.Shape) error {
-	switch {
-	case a.size == 0:
-		return cmp.Or(a.err, errUnmade)
-	case x.Rank() > 2 || x.Dim(0) != a.size:
-		return fmt.Errorf("%w: the input has shape %v, and must be a matrix of %d rows", graph.ErrShape, x, a.size)
-	case memory.Rank() > 2 || memory.Dim(0) != a.memorySize:
-		return fmt.Errorf("%w: the memory has shape %v, and must be a matrix of %d rows", graph.ErrShape, memory, a.memorySize)
-	case x.Batch() != memory.Batch():
-		return fmt.Errorf("%w: the minibatches of the input %v and the memory %v differ", graph.ErrShape, x, memory)
-	case (a.settings.Causal || a.settings.Window > 0 || a.rotaryBase != 0) && x.Dim(1) > memory.Dim(1):
-		return fmt.Errorf("%w: the input %v is longer than the memory %v, so it has no positions in it", graph.ErrShape, x, memory)
+// Extend returns a cache with the columns of memory after the positions of another, which stays
+// as it is. A cache with no minibatch is repeated to match a memory that has one.
+func (a *Attention) Extend(cache AttentionCache, memory graph.Expr) AttentionCache {
+	first, ok := 0, a.columns("the memory", memory, a.memorySize) > 0
+	if ok && present(cache.keys) {
+		first = a.positions(cache, memory)
+		ok = first > 0
 	}
-	return nil
+	if !ok {
+		return AttentionCache{keys: reject(memory, cache.keys)}
+	}
+	keys := a.rotate(memory.Graph().Param(a.key).MatMul(memory), a.settings.KeyHeads, first)
+	values := a.value.Apply(memory)
+	if first == 0 {
+		return AttentionCache{keys, values}
+	}
+	return AttentionCache{graph.Concat(1, cache.keys, keys), graph.Concat(1, cache.values, values)}
+}
+
+// ApplyCached is Apply for a memory that [Attention.Extend] has taken. The columns of x stand
+// at its last positions, so for self-attention extend the cache by x first. It may be
+// given one bias, as [Attention.ApplyBiased] is.
+func (a *Attention) ApplyCached(x graph.Expr, cache AttentionCache, bias ...graph.Expr) graph.Expr {
+	length := a.columns("the input", x, a.size)
+	if length == 0 {
+		return reject(x, cache.keys)
+	}
+	g, settings, positions := x.Graph(), a.settings, a.positions(cache, x)
+	switch {
+	case positions == 0:
+		return reject(x, cache.keys)
+	case minibatch(x) != minibatch(cache.keys):
+		return g.Fail(fmt.Errorf("%w: the minibatches of the input %v and the memory's keys %v differ", graph.ErrShape, x.Shape(), cache.keys.Shape()))
+	case length > positions && (settings.Causal || settings.Window > 0 || a.rotaryBase != 0):
+		return g.Fail(fmt.Errorf("%w: the input %v is longer than the memory's %d positions, so it has none among them", graph.ErrShape, x.Shape(), positions))
+	case len(bias) > 1:
+		return g.Fail(fmt.Errorf("%w: there are %d biases, and may be one", graph.ErrArgument, len(bias)))
+	case len(bias) == 1:
+		settings.Bias = bias[0]
+	}
+	queries := a.rotate(a.query.Apply(x), settings.Heads, positions-length)
+	return a.out.Apply(graph.Attend(queries, cache.keys, cache.values, settings))
+}
+
+func (a *Attention) rotate(x graph.Expr, heads, first int) graph.Expr {
+	if a.rotaryBase == 0 {
+		return x
+	}
+	return x.Rotary(heads, first, a.rotaryBase)
+}
+
+// columns returns the length of a sequence of vectors of a size. It returns 0 if x is
+// invalid, or after failing its graph.
+func (a *Attention) columns(what string, x graph.Expr, size int) int {
+	if rows, columns := matrixExtents(x); rows == size && size > 0 {
+		return columns
+	}
+	switch s := x.Shape(); {
+	case s.Rank() == 0:
+	case a.size == 0:
+		x.Graph().Fail(cmp.Or(a.err, errUnmade))
+	case s.Rank() > 2 || s.Dim(0) != size:
+		x.Graph().Fail(fmt.Errorf("%w: %s has shape %v, and must be a matrix of %d rows", graph.ErrShape, what, s, size))
+	default:
+		return s.Dim(1)
+	}
+	return 0
+}
+
+// positions returns the length of a cache that is to meet a valid x. It returns 0 if the cache
+// is invalid, or after failing the graph.
+func (a *Attention) positions(cache AttentionCache, x graph.Expr) int {
+	rows, positions := matrixExtents(cache.keys)
+	if rows == 0 && shapeID(cache.keys) != 0 {
+		s := cache.keys.Shape()
+		rows, positions = s.Dim(0), s.Dim(1)
+	}
+	switch g, own := x.Graph(), a.size/a.settings.Heads*a.settings.KeyHeads; {
+	case !present(cache.keys):
+		g.Fail(fmt.Errorf("%w: the cache is empty, so there is nothing to attend to: Extend it first", graph.ErrArgument))
+	case rows == 0:
+	case cache.keys.Graph() != g:
+		g.Fail(fmt.Errorf("%w: the cache belongs to another graph", graph.ErrInvalidExpr))
+	case rows != own:
+		g.Fail(fmt.Errorf("%w: the cache is another layer's: its keys have %d rows, and not %d", graph.ErrShape, rows, own))
+	default:
+		return positions
+	}
+	return 0
+}
+
+// reject returns an invalid Expr for operands of which one is invalid, or whose graph has
+// failed. Any operation does that, and reports the cause.
+func reject(x, y graph.Expr) graph.Expr { return x.Add(y) }
+
+func minibatch(x graph.Expr) int {
+	if rows, _ := matrixExtents(x); rows > 0 {
+		return 1
+	}
+	return x.Shape().Batch()
 }

@@ -57,7 +57,7 @@ func TestBadStructuredCalls(t *testing.T) {
 	}{
 		{graph.ErrShape, "the input has shape [3 2]", func() { causal.Apply(ones(g, 3, 2), x()) }},
 		{graph.ErrShape, "the memory has shape [2 2 2]", func() { causal.Apply(x(), ones(g, 2, 2, 2)) }},
-		{graph.ErrShape, "[2]×3 and the memory [2] differ", func() { causal.Apply(batched(), x()) }},
+		{graph.ErrShape, "[2]×3 and the memory's keys [2] differ", func() { causal.Apply(batched(), x()) }},
 		{graph.ErrShape, "is longer than the memory", func() { causal.Apply(ones(g, 2, 4), ones(g, 2, 3)) }},
 		{graph.ErrShape, "is longer than the memory", func() { nn.NewAttention(p, 2, 1, nn.Window(2)).Apply(ones(g, 2, 2), x()) }},
 		{graph.ErrShape, "is longer than the memory", func() { nn.NewAttention(p, 2, 1, nn.Rotary(100)).Apply(ones(g, 2, 2), x()) }},

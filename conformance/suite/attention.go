@@ -15,6 +15,9 @@ import (
 func attentionLayer(t *testing.T, open Opener) {
 	s := setting{dev: open(t), strategy: batcher.Auto}
 	runScenarios(t, s.dev, []scenario{{"formula", attentionFormula}, {"options", attentionOptions}, {"huge mask", hugeMask}})
+	t.Run("cache", func(t *testing.T) { attentionCache(t, s) })
+	t.Run("cache of a fixed memory", func(t *testing.T) { cachedMemory(t, s) })
+	t.Run("bad caches", func(t *testing.T) { badCaches(t, s) })
 	network{"causal, then cross", func(p *graph.Params) func([]graph.Expr) graph.Expr {
 		self, cross := nn.NewAttention(p, networkSize, 2, nn.Causal()), nn.NewAttention(p, networkSize, 2)
 		return func(xs []graph.Expr) graph.Expr {
