@@ -37,6 +37,10 @@ func (r *runner) attentionGrid(cycles int) grid {
 func (w *worker) attend(p part) {
 	for row := p.rows.lo; row < p.rows.hi; row++ {
 		t := w.startAttention(row)
+		if t.alone {
+			t.attendAlone(p.across(t.Heads, 1))
+			continue
+		}
 		for units := p.across(t.Heads*t.tiles, 1); units.len() > 0; units.lo++ {
 			t.selectQueries(units.lo/t.tiles, units.lo%t.tiles)
 			t.attend()
@@ -47,34 +51,50 @@ func (w *worker) attend(p part) {
 // attend takes the keys a run at a time, and keeps for each query the largest score so far, top,
 // and the sums of the weights and of the weighted values, both relative to it (Dao et al., 2022).
 func (t *queryTile) attend() {
-	t.loadQueries()
-	// A finite start gives masked scores a weight of 0 before any other is met.
-	t.apply(elem.Const, t.top, 0, 0, t.height, -math.MaxFloat32)
-	results := t.ownColumns(t.outputAt(plan.OutResult), t.ValueSize)
+	t.start()
 	if t.seesFew() {
+		t.score(t.seen)
 		t.exponentiate(t.seen, false)
 		t.divideByTotal(t.weights, t.seen.len())
-		t.weighToColumns(results, t.weights, t.values.from(t.seen.lo), t.seen.len(), false)
+		t.weighToColumns(t.resultColumns(), t.weights, t.values.from(t.seen.lo), t.seen.len(), false)
 	} else {
 		runs := t.runs(t.seen)
 		for i := range runs {
 			keys := t.run(t.seen, i, runs)
+			t.score(keys)
 			t.exponentiate(keys, i > 0)
 			t.weigh(t.sums, t.weights, t.values.from(keys.lo), keys.len(), i > 0)
 		}
-		t.divideByTotal(t.sums, t.ValueSize)
-		t.fromLanes(results, t.sums)
+		t.storeSums()
 	}
+	t.storeLogSums()
+}
+
+func (t *queryTile) start() {
+	t.loadQueries()
+	// A finite start gives masked scores a weight of 0 before any other is met.
+	t.apply(elem.Const, t.top, 0, 0, t.height, -math.MaxFloat32)
+}
+
+func (t *queryTile) resultColumns() columns {
+	return t.ownColumns(t.outputAt(plan.OutResult), t.ValueSize)
+}
+
+func (t *queryTile) storeSums() {
+	t.divideByTotal(t.sums, t.ValueSize)
+	t.fromLanes(t.resultColumns(), t.sums)
+}
+
+func (t *queryTile) storeLogSums() {
 	t.onLines(elem.Log, t.total, t.total, 0, 1)
 	tops := t.outputAt(plan.OutLogSums).Plus(t.firstSoftmax())
 	move(tops, t.top, t.used)
 	move(tops.Plus(t.Queries*t.Heads), t.total, t.used)
 }
 
-// exponentiate sets weights to those of a run of keys, after dropout, and takes them into top and total.
+// exponentiate turns the scores of a run of keys into weights, after dropout, and takes them into top and total.
 func (t *queryTile) exponentiate(keys span, earlier bool) {
 	n := keys.len()
-	t.score(keys)
 	t.raiseTop(n, earlier)
 	t.eachLine(elem.Sub, t.weights, n, t.top)
 	t.onLines(elem.Exp, t.weights, t.weights, 0, n)

@@ -98,21 +98,22 @@ func (l *lanes) dots(dst, plane plan.Addr, c columns, n int, add bool) {
 		l.multiplyPanel(columns{dst, l.height, l.height}, plane, c, 1, n, add)
 		return
 	}
-	panel := l.panel.reserve(l.set.PanelRows * c.size)
-	for row := 0; row < n; row += l.set.PanelRows {
-		rows := l.panelAt(row, n).len()
-		l.transposeToPanel(panel, c.from(row), rows)
-		l.multiplyPanel(columns{dst.Plus(row), rows, 0}, panel, columns{plane, c.size, 0}, 1, 1, add)
+	if !add {
+		clear(hostmem.Floats(dst, n))
 	}
+	l.set.Dots(dst, plane, c.first, c.pitch, c.size, n, 0)
 }
 
 // weigh sets, or adds to, each lane of dst the sum of n columns, weighted by that lane of a plane.
 func (l *lanes) weigh(dst, plane plan.Addr, c columns, n int, add bool) {
-	if l.height == 1 {
-		l.weighToColumns(columns{dst, c.size, 0}, plane, c, n, add)
+	if l.height > 1 {
+		l.multiplyPanel(columns{dst, l.height, l.height}, plane, columns{c.first, n, 1}, c.pitch, c.size, add)
 		return
 	}
-	l.multiplyPanel(columns{dst, l.height, l.height}, plane, columns{c.first, n, 1}, c.pitch, c.size, add)
+	if !add {
+		clear(hostmem.Floats(dst, c.size))
+	}
+	l.set.Weigh(dst, plane, c.first, c.pitch, c.size, n, 0)
 }
 
 // weighToColumns is weigh with a column of dst for each lane. It has to pack the n columns.

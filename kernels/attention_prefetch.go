@@ -49,7 +49,7 @@ func (t *queryTile) announceNextHead(tile int) {
 	add(t.keys, keys)
 	add(t.values, keys)
 	if t.step.Kind == plan.Attend {
-		add(t.ownColumns(t.outputAt(plan.OutResult), t.ValueSize), queries)
+		add(t.resultColumns(), queries)
 		return
 	}
 	keyGrads, valueGrads := t.keyGradColumns(t.keyHead)

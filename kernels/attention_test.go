@@ -53,6 +53,7 @@ func (r *rig) everyAttention() {
 		r.attention(kind, 1, full)
 		r.attention(kind, 9, denseAttention(20, 20, 4, 4, 32))
 		r.attention(kind, 1, denseAttention(2, 600, 6, 3, 72))
+		r.attention(kind, 1, denseAttention(1, 300, 21, 7, 20))
 	}
 }
 
@@ -108,5 +109,18 @@ func BenchmarkAttention(b *testing.B) {
 		name := fmt.Sprintf("%dx%dx%d,heads=%dx%d%s", c.rows, c.Queries, c.Keys, c.Heads, c.KeySize, c.note)
 		bench(b, "Forward,"+name, 2*flops, "GFLOP/s", func(r *rig) { r.attention(plan.Attend, c.rows, c.Attention) })
 		bench(b, "Backward,"+name, 5*flops, "GFLOP/s", func(r *rig) { r.attention(plan.AttendGrad, c.rows, c.Attention) })
+	}
+}
+
+// BenchmarkDecoding counts the bytes of the keys and the values. Those of 256 rows fit in no cache.
+func BenchmarkDecoding(b *testing.B) {
+	const keys, heads = 256, 12
+	for _, c := range []struct{ rows, queries, size int }{
+		{1, 1, 32}, {256, 1, 32}, {128, 1, 64}, {256, 2, 32}, {256, 4, 32}, {256, 8, 32},
+	} {
+		name, bytes := fmt.Sprintf("%dx%dx%d,heads=%dx%d", c.rows, c.queries, keys, heads, c.size), 2*4*c.rows*keys*heads*c.size
+		bench(b, name, bytes, "GB/s", func(r *rig) {
+			r.attention(plan.Attend, c.rows, causal(denseAttention(c.queries, keys, heads, heads, c.size)))
+		})
 	}
 }

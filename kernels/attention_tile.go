@@ -9,19 +9,16 @@ import (
 	"github.com/shoal-ml/shoal/internal/rng"
 )
 
-const (
-	// A run of keys has at most runKeys of them, and runFloats scores, which stay in the L1 cache.
-	runKeys, runFloats = 256, 4096
-	// fewQueries is the most that are better taken one by one than side by side.
-	fewQueries = 2
-)
+// A run of keys has at most runKeys of them, and runFloats scores, which stay in the L1 cache.
+const runKeys, runFloats = 256, 4096
 
 // queryTile is one head of some neighbouring queries, and the memory in which they meet their keys.
 type queryTile struct {
 	lanes
 	plan.Attention
 	row   int
-	tiles int // in each head of the row
+	tiles int  // in each head of the row
+	alone bool // each query is a tile
 
 	head, keyHead int
 	span          span    // the queries
@@ -45,16 +42,22 @@ func (w *worker) startAttention(row int) *queryTile {
 	t := &w.queries
 	t.worker, t.Attention, t.row = w, w.plan.Attention(w.step, row), row
 	t.tiles = ceilDiv(t.Queries, w.set.PanelRows)
-	if t.Queries <= fewQueries {
+	if t.alone = fewQueries(&t.Attention); t.alone {
 		t.tiles = t.Queries
 	}
-	line := w.set.PanelRows
+	line := max(w.set.PanelRows, loneHeads)
 	head := line * w.set.Padded(max(t.KeySize, t.ValueSize))
 	next := w.scratch.reserve(5*head + 4*runFloats + 4*line)
 	next = allot(next, head, &t.scaled, &t.sums, &t.grads, &t.queryPanels, &t.gradPanels)
 	next = allot(next, runFloats, &t.weights, &t.spare, &t.draws, &t.scoreGrads)
 	allot(next, line, &t.top, &t.total, &t.line, &t.rest)
 	return t
+}
+
+// fewQueries reports whether the queries are better taken one by one than side by side.
+func fewQueries(a *plan.Attention) bool {
+	const always, most, keysPerQuery = 2, 6, 32
+	return a.Queries <= always || a.Queries <= most && min(a.Keys, a.Before+a.After+1) >= keysPerQuery*a.Queries
 }
 
 // allot gives each of some places n floats from an address on, and returns their end.
@@ -68,7 +71,7 @@ func allot(next plan.Addr, n int, places ...*plan.Addr) plan.Addr {
 // selectQueries makes the tile one of those of a head.
 func (t *queryTile) selectQueries(head, tile int) {
 	t.head, t.span, t.height = head, span{tile, tile + 1}, 1
-	if t.Queries > fewQueries {
+	if !t.alone {
 		t.span = piece(t.Queries, t.set.Lanes, tile, t.tiles)
 		t.height = t.set.Padded(t.span.len())
 	}
@@ -121,11 +124,7 @@ func (t *queryTile) loadQueries() {
 
 // score sets weights to the scores of a run of keys, and to -Inf outside the windows.
 func (t *queryTile) score(keys span) {
-	biased := t.in[plan.InBias].Len > 0
-	if biased {
-		bias := t.inputAt(plan.InBias).Plus(keys.lo + t.head*t.BiasByHead)
-		t.toLanes(t.weights, columns{bias, keys.len(), t.BiasByQuery}.from(t.span.lo))
-	}
+	biased := t.loadBias(keys)
 	t.dots(t.weights, t.scaled, t.keys.from(keys.lo), keys.len(), biased)
 
 	// The query in lane l sees the keys from first+l to last+l.
@@ -136,6 +135,16 @@ func (t *queryTile) score(keys span) {
 	for i := max(keys.lo, last+1); i < keys.hi; i++ {
 		t.hide(i-keys.lo, span{0, i - last})
 	}
+}
+
+// loadBias sets weights to the bias of a run of keys, and reports whether there is one.
+func (t *queryTile) loadBias(keys span) bool {
+	if t.in[plan.InBias].Len == 0 {
+		return false
+	}
+	bias := t.inputAt(plan.InBias).Plus(keys.lo + t.head*t.BiasByHead)
+	t.toLanes(t.weights, columns{bias, keys.len(), t.BiasByQuery}.from(t.span.lo))
+	return true
 }
 
 // hide masks some lanes of a line of scores.

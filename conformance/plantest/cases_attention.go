@@ -118,7 +118,7 @@ func (s *scene) raggedAttention(limit, count int) []plan.Attention {
 func (s *scene) tiledAttention() []plan.Attention {
 	return []plan.Attention{
 		s.attention(1, 300, 4, 2, 8, 5), s.attention(2, 70, 2, 2, 8, 8), s.attention(20, 20, 2, 1, 8, 8),
-		s.attention(70, 290, 2, 1, 4, 3), s.attention(131, 66, 2, 2, 3, 4),
+		s.attention(70, 290, 2, 1, 4, 3), s.attention(131, 66, 2, 2, 3, 4), s.attention(3, 100, 18, 6, 3, 2),
 	}
 }
 
@@ -138,6 +138,7 @@ func attentionShapes(s *scene) {
 	one(s.attention(130, 140, 1, 1, 64, 64))
 	one(s.attention(66, 70, 1, 1, 128, 128))
 	one(s.attention(1, 600, 12, 3, 32, 32))
+	one(s.attention(5, 270, 19, 19, 4, 6))
 	one(slices.Repeat([]plan.Attention{s.attention(20, 20, 4, 4, 32, 32)}, 9)...)
 	one(slices.Repeat([]plan.Attention{s.attention(1, 2, 1, 1, 1, 1)}, scaled(many, 300))...)
 	one(s.raggedAttention(40, 30)...)

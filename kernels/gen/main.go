@@ -58,6 +58,8 @@ func generate(t target) *emitter {
 	e.field("AddRows", e.addRows())
 	e.field("Sum", e.sum())
 	e.field("Dot", e.dot())
+	e.field("Dots", e.dots())
+	e.field("Weigh", e.weigh())
 	e.field("Max", e.largest())
 	e.field("Maps", mapTable(e.mapKernel))
 	return e

@@ -22,6 +22,8 @@ func avx2() *Set {
 		AddRows:   avx2AddRows,
 		Sum:       avx2Sum,
 		Dot:       avx2Dot,
+		Dots:      avx2Dots,
+		Weigh:     avx2Weigh,
 		Max:       avx2Largest,
 		Maps: completeMaps([elem.NumOps]Map{
 			elem.Const:       avx2Const,
@@ -112,6 +114,12 @@ func avx2Sum(x plan.Addr, n int) float32
 
 //go:noescape
 func avx2Dot(x, y plan.Addr, n int) float32
+
+//go:noescape
+func avx2Dots(dst, x, columns plan.Addr, step, size, n, ahead int)
+
+//go:noescape
+func avx2Weigh(dst, x, columns plan.Addr, step, size, n, ahead int)
 
 //go:noescape
 func avx2Largest(x plan.Addr, n int) float32

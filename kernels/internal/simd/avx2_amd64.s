@@ -2828,6 +2828,316 @@ test4:
 	VZEROUPPER
 	RET
 
+// func avx2Dots(dst uint64, x uint64, columns uint64, step int, size int, n int, ahead int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Dots(SB), NOSPLIT, $8-56
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         columns+16(FP), DX
+	MOVQ         n+40(FP), BX
+	MOVQ         step+24(FP), SI
+	SHLQ         $0x02, SI
+	MOVQ         ahead+48(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         size+32(FP), R8
+	MOVQ         R8, R9
+	ANDQ         $+7, R9
+	SUBQ         R9, R8
+	LEAQ         (CX)(R8*4), R8
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     laneIndices<>+0(SB), Y0, Y0
+	VSTMXCSR     (SP)
+	MOVL         (SP), R10
+	ORL          $0x00008040, R10
+	MOVL         R10, 4(SP)
+	VLDMXCSR     4(SP)
+	JMP          test2
+
+loop1:
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	JMP    test4
+
+loop3:
+	VMOVUPS     (R10), Y5
+	MOVQ        R11, R12
+	PREFETCHT1  (R12)(DI*1)
+	VMOVUPS     (R12), Y6
+	VFMADD231PS Y6, Y5, Y1
+	ADDQ        SI, R12
+	PREFETCHT1  (R12)(DI*1)
+	VMOVUPS     (R12), Y6
+	VFMADD231PS Y6, Y5, Y2
+	ADDQ        SI, R12
+	PREFETCHT1  (R12)(DI*1)
+	VMOVUPS     (R12), Y6
+	VFMADD231PS Y6, Y5, Y3
+	ADDQ        SI, R12
+	PREFETCHT1  (R12)(DI*1)
+	VMOVUPS     (R12), Y6
+	VFMADD231PS Y6, Y5, Y4
+	ADDQ        SI, R12
+	ADDQ        $+32, R10
+	ADDQ        $+32, R11
+
+test4:
+	CMPQ        R10, R8
+	JB          loop3
+	TESTQ       R9, R9
+	JE          skip5
+	VMASKMOVPS  (R10), Y0, Y5
+	MOVQ        R11, R10
+	PREFETCHT1  (R10)(DI*1)
+	VMASKMOVPS  (R10), Y0, Y6
+	VFMADD231PS Y6, Y5, Y1
+	ADDQ        SI, R10
+	PREFETCHT1  (R10)(DI*1)
+	VMASKMOVPS  (R10), Y0, Y6
+	VFMADD231PS Y6, Y5, Y2
+	ADDQ        SI, R10
+	PREFETCHT1  (R10)(DI*1)
+	VMASKMOVPS  (R10), Y0, Y6
+	VFMADD231PS Y6, Y5, Y3
+	ADDQ        SI, R10
+	PREFETCHT1  (R10)(DI*1)
+	VMASKMOVPS  (R10), Y0, Y6
+	VFMADD231PS Y6, Y5, Y4
+	ADDQ        SI, R10
+
+skip5:
+	VHADDPS      Y4, Y3, Y3
+	VHADDPS      Y2, Y1, Y1
+	VHADDPS      Y3, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X3
+	VADDPS       X3, X1, X1
+	VMOVUPS      (AX), X2
+	VADDPS       X2, X1, X1
+	VMOVUPS      X1, (AX)
+	ADDQ         $+16, AX
+	LEAQ         (DX)(SI*4), DX
+	SUBQ         $+4, BX
+
+test2:
+	CMPQ BX, $+4
+	JGE  loop1
+	JMP  test7
+
+loop6:
+	VXORPS Y1, Y1, Y1
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	JMP    test9
+
+loop8:
+	VMOVUPS     (R10), Y2
+	MOVQ        R11, R12
+	PREFETCHT1  (R12)(DI*1)
+	VMOVUPS     (R12), Y3
+	VFMADD231PS Y3, Y2, Y1
+	ADDQ        SI, R12
+	ADDQ        $+32, R10
+	ADDQ        $+32, R11
+
+test9:
+	CMPQ        R10, R8
+	JB          loop8
+	TESTQ       R9, R9
+	JE          skip10
+	VMASKMOVPS  (R10), Y0, Y2
+	MOVQ        R11, R10
+	PREFETCHT1  (R10)(DI*1)
+	VMASKMOVPS  (R10), Y0, Y3
+	VFMADD231PS Y3, Y2, Y1
+	ADDQ        SI, R10
+
+skip10:
+	VHADDPS      Y1, Y1, Y2
+	VHADDPS      Y1, Y1, Y1
+	VHADDPS      Y2, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPS       X2, X1, X1
+	VMOVSS       (AX), X2
+	VADDPS       X2, X1, X1
+	VMOVSS       X1, (AX)
+	ADDQ         $+4, AX
+	LEAQ         (DX)(SI*1), DX
+	SUBQ         $+1, BX
+
+test7:
+	CMPQ     BX, $+0
+	JG       loop6
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func avx2Weigh(dst uint64, x uint64, columns uint64, step int, size int, n int, ahead int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2Weigh(SB), NOSPLIT, $8-56
+	MOVQ     dst+0(FP), AX
+	MOVQ     x+8(FP), CX
+	MOVQ     columns+16(FP), DX
+	MOVQ     n+40(FP), BX
+	SHLQ     $0x02, BX
+	MOVQ     step+24(FP), SI
+	SHLQ     $0x02, SI
+	MOVQ     ahead+48(FP), DI
+	SHLQ     $0x02, DI
+	MOVQ     size+32(FP), R8
+	ADDQ     CX, BX
+	VSTMXCSR (SP)
+	MOVL     (SP), R9
+	ORL      $0x00008040, R9
+	MOVL     R9, 4(SP)
+	VLDMXCSR 4(SP)
+	JMP      test2
+
+loop1:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   CX, R9
+	MOVQ   DX, R10
+	JMP    test4
+
+loop3:
+	VBROADCASTSS (R9), Y4
+	PREFETCHT1   (R10)(DI*1)
+	VMOVUPS      (R10), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VMOVUPS      32(R10), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	PREFETCHT1   64(R10)(DI*1)
+	VMOVUPS      64(R10), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VMOVUPS      96(R10), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         $+4, R9
+	ADDQ         SI, R10
+
+test4:
+	CMPQ    R9, BX
+	JB      loop3
+	VMOVUPS (AX), Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS Y0, 32(AX)
+	VMOVUPS 64(AX), Y0
+	VADDPS  Y0, Y2, Y0
+	VMOVUPS Y0, 64(AX)
+	VMOVUPS 96(AX), Y0
+	VADDPS  Y0, Y3, Y0
+	VMOVUPS Y0, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, DX
+	SUBQ    $+32, R8
+
+test2:
+	CMPQ R8, $+32
+	JGE  loop1
+	JMP  test6
+
+loop5:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   CX, R9
+	MOVQ   DX, R10
+	JMP    test8
+
+loop7:
+	VBROADCASTSS (R9), Y2
+	PREFETCHT1   (R10)(DI*1)
+	VMOVUPS      (R10), Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VMOVUPS      32(R10), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $+4, R9
+	ADDQ         SI, R10
+
+test8:
+	CMPQ    R9, BX
+	JB      loop7
+	VMOVUPS (AX), Y2
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, R8
+
+test6:
+	CMPQ R8, $+16
+	JGE  loop5
+	JMP  test10
+
+loop9:
+	VXORPS Y0, Y0, Y0
+	MOVQ   CX, R9
+	MOVQ   DX, R10
+	JMP    test12
+
+loop11:
+	VBROADCASTSS (R9), Y1
+	PREFETCHT1   (R10)(DI*1)
+	VMOVUPS      (R10), Y2
+	VFMADD231PS  Y2, Y1, Y0
+	ADDQ         $+4, R9
+	ADDQ         SI, R10
+
+test12:
+	CMPQ    R9, BX
+	JB      loop11
+	VMOVUPS (AX), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	SUBQ    $+8, R8
+
+test10:
+	CMPQ         R8, $+8
+	JGE          loop9
+	TESTQ        R8, R8
+	JE           skip13
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     laneIndices<>+0(SB), Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         DX, R9
+	JMP          test15
+
+loop14:
+	VBROADCASTSS (CX), Y2
+	PREFETCHT1   (R9)(DI*1)
+	VMASKMOVPS   (R9), Y0, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $+4, CX
+	ADDQ         SI, R9
+
+test15:
+	CMPQ       CX, BX
+	JB         loop14
+	VMASKMOVPS (AX), Y0, Y2
+	VADDPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	SUBQ       $+8, R8
+
+skip13:
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
 // func avx2Largest(x uint64, n int) float32
 // Requires: AVX, AVX2, SSE
 TEXT ·avx2Largest(SB), NOSPLIT, $0-20

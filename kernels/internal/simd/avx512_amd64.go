@@ -24,6 +24,8 @@ func avx512() *Set {
 		AddRows:   avx512AddRows,
 		Sum:       avx512Sum,
 		Dot:       avx512Dot,
+		Dots:      avx512Dots,
+		Weigh:     avx512Weigh,
 		Max:       avx512Largest,
 		Maps: completeMaps([elem.NumOps]Map{
 			elem.Const:       avx512Const,
@@ -150,6 +152,12 @@ func avx512Sum(x plan.Addr, n int) float32
 
 //go:noescape
 func avx512Dot(x, y plan.Addr, n int) float32
+
+//go:noescape
+func avx512Dots(dst, x, columns plan.Addr, step, size, n, ahead int)
+
+//go:noescape
+func avx512Weigh(dst, x, columns plan.Addr, step, size, n, ahead int)
 
 //go:noescape
 func avx512Largest(x plan.Addr, n int) float32

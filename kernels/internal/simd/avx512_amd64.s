@@ -6484,6 +6484,327 @@ test4:
 	VZEROUPPER
 	RET
 
+// func avx512Dots(dst uint64, x uint64, columns uint64, step int, size int, n int, ahead int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Dots(SB), NOSPLIT, $8-56
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         columns+16(FP), DX
+	MOVQ         n+40(FP), BX
+	MOVQ         step+24(FP), SI
+	SHLQ         $0x02, SI
+	MOVQ         ahead+48(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         size+32(FP), R8
+	MOVQ         R8, R9
+	ANDQ         $+15, R9
+	SUBQ         R9, R8
+	LEAQ         (CX)(R8*4), R8
+	VPBROADCASTD R9, Z0
+	VPCMPGTD     laneIndices<>+0(SB), Z0, K1
+	VSTMXCSR     (SP)
+	MOVL         (SP), R10
+	ORL          $0x00008040, R10
+	MOVL         R10, 4(SP)
+	VLDMXCSR     4(SP)
+	JMP          test2
+
+loop1:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	JMP    test4
+
+loop3:
+	VMOVUPS     (R10), Z4
+	MOVQ        R11, R12
+	PREFETCHT1  (R12)(DI*1)
+	VMOVUPS     (R12), Z5
+	VFMADD231PS Z5, Z4, Z0
+	ADDQ        SI, R12
+	PREFETCHT1  (R12)(DI*1)
+	VMOVUPS     (R12), Z5
+	VFMADD231PS Z5, Z4, Z1
+	ADDQ        SI, R12
+	PREFETCHT1  (R12)(DI*1)
+	VMOVUPS     (R12), Z5
+	VFMADD231PS Z5, Z4, Z2
+	ADDQ        SI, R12
+	PREFETCHT1  (R12)(DI*1)
+	VMOVUPS     (R12), Z5
+	VFMADD231PS Z5, Z4, Z3
+	ADDQ        SI, R12
+	ADDQ        $+64, R10
+	ADDQ        $+64, R11
+
+test4:
+	CMPQ        R10, R8
+	JB          loop3
+	TESTQ       R9, R9
+	JE          skip5
+	VMOVUPS.Z   (R10), K1, Z4
+	MOVQ        R11, R10
+	PREFETCHT1  (R10)(DI*1)
+	VMOVUPS.Z   (R10), K1, Z5
+	VFMADD231PS Z5, Z4, Z0
+	ADDQ        SI, R10
+	PREFETCHT1  (R10)(DI*1)
+	VMOVUPS.Z   (R10), K1, Z5
+	VFMADD231PS Z5, Z4, Z1
+	ADDQ        SI, R10
+	PREFETCHT1  (R10)(DI*1)
+	VMOVUPS.Z   (R10), K1, Z5
+	VFMADD231PS Z5, Z4, Z2
+	ADDQ        SI, R10
+	PREFETCHT1  (R10)(DI*1)
+	VMOVUPS.Z   (R10), K1, Z5
+	VFMADD231PS Z5, Z4, Z3
+	ADDQ        SI, R10
+
+skip5:
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPS        Y4, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z1, Y4
+	VADDPS        Y4, Y1, Y1
+	VEXTRACTF64X4 $0x01, Z2, Y4
+	VADDPS        Y4, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z3, Y4
+	VADDPS        Y4, Y3, Y3
+	VHADDPS       Y3, Y2, Y4
+	VHADDPS       Y1, Y0, Y0
+	VHADDPS       Y4, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X4
+	VADDPS        X4, X0, X0
+	VMOVUPS       (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $+16, AX
+	LEAQ          (DX)(SI*4), DX
+	SUBQ          $+4, BX
+
+test2:
+	CMPQ BX, $+4
+	JGE  loop1
+	JMP  test7
+
+loop6:
+	VXORPS Z0, Z0, Z0
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	JMP    test9
+
+loop8:
+	VMOVUPS     (R10), Z1
+	MOVQ        R11, R12
+	PREFETCHT1  (R12)(DI*1)
+	VMOVUPS     (R12), Z2
+	VFMADD231PS Z2, Z1, Z0
+	ADDQ        SI, R12
+	ADDQ        $+64, R10
+	ADDQ        $+64, R11
+
+test9:
+	CMPQ        R10, R8
+	JB          loop8
+	TESTQ       R9, R9
+	JE          skip10
+	VMOVUPS.Z   (R10), K1, Z1
+	MOVQ        R11, R10
+	PREFETCHT1  (R10)(DI*1)
+	VMOVUPS.Z   (R10), K1, Z2
+	VFMADD231PS Z2, Z1, Z0
+	ADDQ        SI, R10
+
+skip10:
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VHADDPS       Y0, Y0, Y1
+	VHADDPS       Y0, Y0, Y0
+	VHADDPS       Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, (AX)
+	ADDQ          $+4, AX
+	LEAQ          (DX)(SI*1), DX
+	SUBQ          $+1, BX
+
+test7:
+	CMPQ     BX, $+0
+	JG       loop6
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func avx512Weigh(dst uint64, x uint64, columns uint64, step int, size int, n int, ahead int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Weigh(SB), NOSPLIT, $8-56
+	MOVQ     dst+0(FP), AX
+	MOVQ     x+8(FP), CX
+	MOVQ     columns+16(FP), DX
+	MOVQ     n+40(FP), BX
+	SHLQ     $0x02, BX
+	MOVQ     step+24(FP), SI
+	SHLQ     $0x02, SI
+	MOVQ     ahead+48(FP), DI
+	SHLQ     $0x02, DI
+	MOVQ     size+32(FP), R8
+	ADDQ     CX, BX
+	VSTMXCSR (SP)
+	MOVL     (SP), R9
+	ORL      $0x00008040, R9
+	MOVL     R9, 4(SP)
+	VLDMXCSR 4(SP)
+	JMP      test2
+
+loop1:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   CX, R9
+	MOVQ   DX, R10
+	JMP    test4
+
+loop3:
+	VBROADCASTSS (R9), Z4
+	PREFETCHT1   (R10)(DI*1)
+	VMOVUPS      (R10), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	PREFETCHT1   64(R10)(DI*1)
+	VMOVUPS      64(R10), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	PREFETCHT1   128(R10)(DI*1)
+	VMOVUPS      128(R10), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	PREFETCHT1   192(R10)(DI*1)
+	VMOVUPS      192(R10), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         $+4, R9
+	ADDQ         SI, R10
+
+test4:
+	CMPQ    R9, BX
+	JB      loop3
+	VMOVUPS (AX), Z4
+	VADDPS  Z4, Z0, Z0
+	VMOVUPS Z0, (AX)
+	VMOVUPS 64(AX), Z0
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS Z0, 64(AX)
+	VMOVUPS 128(AX), Z0
+	VADDPS  Z0, Z2, Z0
+	VMOVUPS Z0, 128(AX)
+	VMOVUPS 192(AX), Z0
+	VADDPS  Z0, Z3, Z0
+	VMOVUPS Z0, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, DX
+	SUBQ    $+64, R8
+
+test2:
+	CMPQ R8, $+64
+	JGE  loop1
+	JMP  test6
+
+loop5:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   CX, R9
+	MOVQ   DX, R10
+	JMP    test8
+
+loop7:
+	VBROADCASTSS (R9), Z2
+	PREFETCHT1   (R10)(DI*1)
+	VMOVUPS      (R10), Z3
+	VFMADD231PS  Z3, Z2, Z0
+	PREFETCHT1   64(R10)(DI*1)
+	VMOVUPS      64(R10), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         $+4, R9
+	ADDQ         SI, R10
+
+test8:
+	CMPQ    R9, BX
+	JB      loop7
+	VMOVUPS (AX), Z2
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, (AX)
+	VMOVUPS 64(AX), Z0
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS Z0, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, DX
+	SUBQ    $+32, R8
+
+test6:
+	CMPQ R8, $+32
+	JGE  loop5
+	JMP  test10
+
+loop9:
+	VXORPS Z0, Z0, Z0
+	MOVQ   CX, R9
+	MOVQ   DX, R10
+	JMP    test12
+
+loop11:
+	VBROADCASTSS (R9), Z1
+	PREFETCHT1   (R10)(DI*1)
+	VMOVUPS      (R10), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	ADDQ         $+4, R9
+	ADDQ         SI, R10
+
+test12:
+	CMPQ    R9, BX
+	JB      loop11
+	VMOVUPS (AX), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, R8
+
+test10:
+	CMPQ         R8, $+16
+	JGE          loop9
+	TESTQ        R8, R8
+	JE           skip13
+	VPBROADCASTD R8, Z0
+	VPCMPGTD     laneIndices<>+0(SB), Z0, K1
+	VXORPS       Z0, Z0, Z0
+	MOVQ         DX, R9
+	JMP          test15
+
+loop14:
+	VBROADCASTSS (CX), Z1
+	PREFETCHT1   (R9)(DI*1)
+	VMOVUPS.Z    (R9), K1, Z2
+	VFMADD231PS  Z2, Z1, Z0
+	ADDQ         $+4, CX
+	ADDQ         SI, R9
+
+test15:
+	CMPQ      CX, BX
+	JB        loop14
+	VMOVUPS.Z (AX), K1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	SUBQ      $+16, R8
+
+skip13:
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
 // func avx512Largest(x uint64, n int) float32
 // Requires: AVX, AVX512F, SSE
 TEXT ·avx512Largest(SB), NOSPLIT, $0-20

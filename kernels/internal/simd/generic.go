@@ -15,7 +15,7 @@ func generic() *Set {
 		Name: "generic", Lanes: genericLanes, PanelRows: 2 * genericLanes,
 		Multiply: multiply, Pack: pack, Transpose: transpose,
 		Maps: genericMaps(), Copy: copyFloats, AddRows: addRowsBy(add),
-		Sum: sum, Dot: dot, Max: largest,
+		Sum: sum, Dot: dot, Max: largest, Dots: dots, Weigh: weigh,
 	}
 }
 
@@ -93,6 +93,40 @@ func dot(x, y plan.Addr, n int) float32 {
 		total += float64(v) * float64(ys[i])
 	}
 	return float32(total)
+}
+
+func dots(dst, x, columns plan.Addr, step, size, n, _ int) {
+	xs, sums := hostmem.Floats(x, size), hostmem.Floats(dst, n)
+	for i := range sums {
+		column := hostmem.Floats(columns.Plus(i*step), size)
+		var s0, s1, s2, s3 float32
+		k := 0
+		for ; k+4 <= size; k += 4 {
+			a, b := (*[4]float32)(xs[k:]), (*[4]float32)(column[k:])
+			s0, s1, s2, s3 = s0+a[0]*b[0], s1+a[1]*b[1], s2+a[2]*b[2], s3+a[3]*b[3]
+		}
+		for ; k < size; k++ {
+			s0 += xs[k] * column[k]
+		}
+		sums[i] += (s0 + s1) + (s2 + s3)
+	}
+}
+
+func weigh(dst, x, columns plan.Addr, step, size, n, _ int) {
+	weights, sums, all := hostmem.Floats(x, n), hostmem.Floats(dst, size), hostmem.Floats(columns, (n-1)*step+size)
+	k := 0
+	for ; k+genericLanes <= size; k += genericLanes {
+		for lane, s := range weighColumns(all[k:], step, weights, 1) {
+			sums[k+lane] += s
+		}
+	}
+	for ; k < size; k++ {
+		var s float32
+		for i, w := range weights {
+			s += w * all[k+i*step]
+		}
+		sums[k] += s
+	}
 }
 
 func largest(x plan.Addr, n int) float32 {

@@ -49,7 +49,16 @@ type Set struct {
 	Dot func(x, y plan.Addr, n int) float32
 	// Max returns the largest of n floats, or any of them if one is NaN.
 	Max func(x plan.Addr, n int) float32
+
+	// Dots adds to float i of dst the dot product of x with column i. Its rounding does not depend on i or n.
+	Dots Strided
+	// Weigh adds to dst the sum of the columns, each times its float of x.
+	Weigh Strided
 }
+
+// Strided multiplies a vector by n columns of size floats, which lie step apart. It may
+// prefetch what lies ahead floats after each. Denormal terms may be taken as zero.
+type Strided func(dst, x, columns plan.Addr, step, size, n, ahead int)
 
 // Map stores an operation's n results at dst, which may be one of the operands.
 // Operands beyond its arity are ignored. Meanwhile it may prefetch the n floats

@@ -119,6 +119,47 @@ func TestAddRows(t *testing.T) {
 	})
 }
 
+func TestStrided(t *testing.T) {
+	eachSet(t, func(t *testing.T, s *Set, r *rand.Rand) {
+		fc, fx, to := newFence(t), newFence(t), newFence(t)
+		for _, size := range lengths {
+			n, step := 1+r.IntN(11), size+r.IntN(3)
+			c, short, long := integers(r, (n-1)*step+size), integers(r, n), integers(r, size)
+			dots, weighed := slices.Clone(short), slices.Clone(long)
+			for i := range n {
+				for k := range size {
+					dots[i] += c[i*step+k] * long[k]
+					weighed[k] += c[i*step+k] * short[i]
+				}
+			}
+			if s.Dots(to.hold(short), fx.hold(long), fc.hold(c), step, size, n, 1<<20); !slices.Equal(to.take(), dots) {
+				t.Fatalf("Dots of %d columns of %d:\ngot  %v\nwant %v", n, size, to.take(), dots)
+			}
+			if s.Weigh(to.hold(long), fx.hold(short), fc.hold(c), step, size, n, 1<<20); !slices.Equal(to.take(), weighed) {
+				t.Fatalf("Weigh of %d columns of %d:\ngot  %v\nwant %v", n, size, to.take(), weighed)
+			}
+		}
+	})
+}
+
+func TestDotsRoundAlike(t *testing.T) {
+	eachSet(t, func(t *testing.T, s *Set, r *rand.Rand) {
+		const n = 7
+		from, to := newFence(t), newFence(t)
+		for _, size := range lengths {
+			x := make([]float32, size)
+			for i := range x {
+				x[i] = r.Float32()
+			}
+			column := from.hold(x)
+			s.Dots(to.hold(make([]float32, n)), column, column, 0, size, n, 0)
+			if got := to.take(); slices.Min(got) != slices.Max(got) {
+				t.Fatalf("equal columns of %d give %v", size, got)
+			}
+		}
+	})
+}
+
 func TestReductions(t *testing.T) {
 	eachSet(t, func(t *testing.T, s *Set, r *rand.Rand) {
 		fx, fy := newFence(t), newFence(t)
