@@ -23,12 +23,15 @@ func loadable(dtype string) bool { return dtype == "F32" || dtype == "F16" || dt
 var littleEndian = binary.NativeEndian.Uint16([]byte{1, 0}) == 1
 
 // floats decodes data of a loadable type. The result may share its memory.
-func floats(dtype string, data []byte) []float32 {
+func floats(dtype string, data []byte) []float32 { return new(buffer).floats(dtype, data) }
+
+// floats decodes into the buffer, if the data cannot serve as it is.
+func (b *buffer) floats(dtype string, data []byte) []float32 {
 	start, n := unsafe.Pointer(unsafe.SliceData(data)), len(data)*8/dtypeBits[dtype]
 	if dtype == "F32" && littleEndian && uintptr(start)%4 == 0 {
 		return unsafe.Slice((*float32)(start), n)
 	}
-	values := make([]float32, n)
+	values := b.sized(n)
 	for i := range values {
 		switch dtype {
 		case "F32":

@@ -160,6 +160,6 @@ func (l *loader) matchInOrder() {
 		if !slices.Equal(t.shape, fileShape(p.Param)) {
 			l.problems.add("the file's %q is %v and the model's %q is %v", t.name, t.shape, p.Name, fileShape(p.Param))
 		}
-		l.fills = append(l.fills, fill{p.Param, t.values})
+		l.fills = append(l.fills, fill{to: p.Param, from: t})
 	}
 }

@@ -15,37 +15,71 @@ import (
 	"github.com/shoal-ml/shoal/internal/args"
 )
 
-// File is a checkpoint, another program's safetensors or a text model of DyNet,
-// read into memory and found sound. It needs no closing, never changes, and is safe
-// for concurrent use.
+// File is a checkpoint, another program's safetensors or a text model of DyNet, that has
+// been read and found sound. It needs no closing, and is safe for concurrent use.
 type File struct {
 	name     string
 	dyNet    bool
 	tensors  []*tensor // in the order of the file
 	byName   map[string]*tensor
 	metadata map[string]string
+	disk     *os.File // nil if the tensors are in memory
 }
 
 type tensor struct {
-	name  string
-	shape []int
-	dtype string
-	data  []byte // row-major, but in a file of DyNet laid out like a parameter
-	table bool   // only DyNet says
+	name   string
+	shape  []int
+	dtype  string
+	data   []byte // row-major, but in a file of DyNet laid out like a parameter
+	onDisk *place // where the data is instead, or nil
+	table  bool   // only DyNet says
 }
 
-func (t *tensor) values() []float32 { return floats(t.dtype, t.data) }
+func (t *tensor) values() ([]float32, error) {
+	data := t.data
+	if t.onDisk != nil {
+		if err := t.eachPart(int(t.onDisk.bytes), &data, func(int, []byte) error { return nil }); err != nil {
+			return nil, err
+		}
+	}
+	return floats(t.dtype, data), nil
+}
 
 func (f *File) add(t *tensor) { f.tensors, f.byName[t.name] = append(f.tensors, t), t }
 
 // Open reads a file. Its format is told from its first bytes, whatever its name.
-func Open(path string) (*File, error) {
+//
+// The tensors of a large file stay on the disk, and Load reads them again. The file may be
+// removed or replaced meanwhile, as Save does it. If it is written over, Load fails.
+func Open(path string) (*File, error) { return open(path, canReplaceOpenFiles) }
+
+func open(path string, mayStayOpen bool) (*File, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	return read(path, f)
+	return readAndClose(path, f, mayStayOpen)
+}
+
+// readAndClose leaves the file open if the result needs it. Only one of the system's own
+// will do, since a load reads it under the weights' lock.
+func readAndClose(name string, r fs.File, mayStayOpen bool) (*File, error) {
+	var disk *os.File
+	if mayStayOpen {
+		disk, _ = r.(*os.File)
+	}
+	f, err := read(name, r, disk)
+	if err != nil || f.disk == nil {
+		_ = r.Close() // it was only read
+	}
+	return f, err
+}
+
+// close does at once what is otherwise left to the garbage collector.
+func (f *File) close() {
+	if f.disk != nil {
+		_ = f.disk.Close() // it was only read
+	}
 }
 
 // OpenFS is like [Open], for a file system such as an embed.FS.
@@ -57,16 +91,15 @@ func OpenFS(fsys fs.FS, name string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	return read(name, f)
+	return readAndClose(name, f, canReplaceOpenFiles)
 }
 
-// Read is like [Open], and reads r to its end.
+// Read is like [Open], and reads all of r into memory.
 func Read(r io.Reader) (*File, error) {
 	if err := args.NotNil("the reader", r); err != nil {
 		return nil, err
 	}
-	return read(nameOf(r), r)
+	return read(nameOf(r), r, nil)
 }
 
 // nameOf returns what errors call a reader.
@@ -77,7 +110,8 @@ func nameOf(r io.Reader) string {
 	return "input"
 }
 
-func read(name string, r io.Reader) (*File, error) {
+// read may leave the tensors in disk, which is r or nil.
+func read(name string, r io.Reader, disk *os.File) (*File, error) {
 	f := &File{name: name, byName: map[string]*tensor{}}
 	size, in := bytesLeft(r), bufio.NewReader(r)
 	head, err := in.Peek(lengthBytes + 1)
@@ -88,7 +122,7 @@ func read(name string, r io.Reader) (*File, error) {
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
 		err = errorf(ErrFormat, "it is a zip archive, as torch.save writes; use safetensors.torch.save_file")
 	case isSafetensors(head):
-		err = f.readSafetensors(in, size)
+		err = f.readSafetensors(in, size, disk)
 	default:
 		if err := parseText(in, f.readDyNet); err != nil {
 			return nil, err // it has the name already

@@ -39,8 +39,11 @@ func (l *loader) matchForgetBias(f *fill) {
 		l.problems.add("DyNet's format does not record the forget bias of %q: make the layer with nn.ForgetBias(%d), "+
 			"or with the builder's if that was not the default", name, dyNetForgetBias)
 	case l.pyTorch && forget.Value != 0:
-		values := f.values
-		f.values = func() []float32 { return shiftForgetGates(values(), 0, forget, -forget.Value) }
+		unshifted := *f
+		f.convert = func() ([]float32, error) {
+			values, err := unshifted.values()
+			return shiftForgetGates(values, 0, forget, -forget.Value), err
+		}
 	}
 }
 

@@ -1,10 +1,6 @@
 package checkpoint
 
-import (
-	"slices"
-
-	"github.com/shoal-ml/shoal/internal/weights"
-)
+import "slices"
 
 // chunk is the most floats that are reordered and moved at a time. It bounds the
 // memory on the way, and keeps it in the cache.
@@ -16,15 +12,15 @@ type walk []axis
 
 type axis struct{ extent, stride int }
 
-// fromFile walks a file's tensor in the order of a parameter.
-func fromFile(p *weights.Param) walk {
-	dims := extents(p)
-	if p.Table {
+// fromFile walks a file's tensor in the order of a parameter with some extents.
+func fromFile(extents []int, table bool) walk {
+	dims := slices.Clone(extents)
+	if table {
 		slices.Reverse(dims[:len(dims)-1])
 	} else {
 		slices.Reverse(dims)
 	}
-	return reversed(dims, p.Table)
+	return reversed(dims, table)
 }
 
 // reversed walks a tensor whose axes lie from the fastest to the slowest in the

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,10 +16,11 @@ import (
 
 // Load is [Open] followed by [File.Load].
 func Load(path string, params *graph.Params, options ...Option) error {
-	f, err := Open(path)
+	f, err := open(path, true)
 	if err != nil {
 		return err
 	}
+	defer f.close()
 	return f.Load(params, options...)
 }
 
@@ -26,6 +28,9 @@ func Load(path string, params *graph.Params, options ...Option) error {
 // name within the collection, and drops its gradient. Graphs see all the old values
 // or all the new ones. An [ErrMismatch] lists all that is missing, left over or of
 // another shape. After an error nothing has changed, unless the device itself failed.
+//
+// A parameter that has not been used yet is filled straight from the disk. The tensors for
+// the others are first read into memory.
 //
 // It takes [Optimizer], [Generator], [Metadata], [Prefix], [Rename], [IgnoreExtra],
 // [IgnoreSettings], [DyNet] and [PyTorch]. State that no option asks for is ignored.
@@ -46,7 +51,7 @@ func (f *File) load(params *graph.Params, c *config) error {
 		}
 		l.finish = append(l.finish, set)
 	}
-	err := hold(params, c, (*weights.Store).Lock, func(m *model) error {
+	err := hold(params, c, (*weights.Store).LockToChange, func(m *model) error {
 		l.model = m
 		if err := l.match(); err != nil {
 			return err
@@ -68,19 +73,32 @@ type loader struct {
 	file     *File
 	used     map[*tensor]bool
 	problems mismatches
+	failure  error // to read what the matching needs
 
 	fills     []fill
 	states    []optimizerState
 	undecided map[*weights.Param]error
 	finish    []func() // changes that cannot fail
 	part      buffer
+	band      []byte // as it came from the disk
+	decoded   buffer // that band
 }
 
-// fill is a parameter's new values, laid out as in the file. They are made only
-// when their turn comes, as converting them may take memory.
+// fill is a parameter's new values.
 type fill struct {
-	to     *weights.Param
-	values func() []float32
+	to   *weights.Param
+	from *tensor
+	// convert, if set, is the source in place of from. It is called only when its turn
+	// comes, as it takes memory.
+	convert func() ([]float32, error)
+}
+
+// values returns them laid out as in the file.
+func (f *fill) values() ([]float32, error) {
+	if f.convert != nil {
+		return f.convert()
+	}
+	return f.from.values()
 }
 
 func (l *loader) match() error {
@@ -113,7 +131,7 @@ func (l *loader) match() error {
 	}
 	l.matchGenerators()
 	l.matchOptimizers()
-	return l.problems.err()
+	return cmp.Or(l.problems.err(), l.failure)
 }
 
 // isExtra reports whether it is a mismatch to leave a tensor with this name unused.
@@ -131,7 +149,7 @@ func (l *loader) matchName(p *weights.Param, name string) {
 	case l.file.dyNet && t.table != p.Table:
 		l.problems.add("%q is a %s in the file and a %s in the model", name, kind(t.table), kind(p.Table))
 	default:
-		l.fills = append(l.fills, fill{p, t.values})
+		l.fills = append(l.fills, fill{to: p, from: t})
 	}
 }
 
@@ -161,7 +179,8 @@ func (l *loader) take(name string, shape []int) *tensor {
 	return nil
 }
 
-// apply begins with the optimizers, for which the device may have no room.
+// apply begins with all that can fail: the device may have no room, and the disk may not
+// have what it had.
 func (l *loader) apply() error {
 	var staged []resume.Staged
 	for _, state := range l.states {
@@ -172,9 +191,16 @@ func (l *loader) apply() error {
 		defer s.Discard()
 		staged = append(staged, s)
 	}
+	for i := range l.fills {
+		if err := l.prepare(&l.fills[i]); err != nil {
+			return err
+		}
+	}
 	for _, f := range l.fills {
-		f.to.BeforeChange()
-		err := l.upload(f.to.Weight.Addr, f.to, f.values())
+		var err error
+		if f.to.HasValues() {
+			err = l.write(f.to.Weight.Addr, f)
+		}
 		f.to.Changed()
 		f.to.Loads++
 		f.to.Undecided = l.undecided[f.to]
@@ -189,11 +215,40 @@ func (l *loader) apply() error {
 	return nil
 }
 
-// upload copies a tensor of the file to memory that is laid out like a parameter.
-func (l *loader) upload(to plan.Addr, like *weights.Param, values []float32) error {
+// prepare does what it can of a fill without changing the parameter. The memory of one that
+// has no values yet counts for nothing until Changed, and so is written now.
+func (l *loader) prepare(f *fill) error {
+	if err := f.to.BeforeReplace(); err != nil {
+		return err
+	}
+	if !f.to.HasValues() {
+		return l.write(f.to.Weight.Addr, *f)
+	}
+	if l.file.disk == nil {
+		return nil
+	}
+	values, err := f.values()
+	f.convert = func() ([]float32, error) { return values, nil }
+	return err
+}
+
+// write puts a fill's values into memory that is laid out like its parameter.
+func (l *loader) write(to plan.Addr, f fill) error {
+	if f.convert == nil && f.from.onDisk != nil {
+		return l.stream(to, f.to, f.from)
+	}
+	values, err := f.values()
+	if err != nil {
+		return err
+	}
 	var order walk
 	if !l.file.dyNet {
-		order = fromFile(like)
+		order = fromFile(extents(f.to), f.to.Table)
 	}
+	return l.upload(to, order, values)
+}
+
+// upload copies values to the device in the order of a walk.
+func (l *loader) upload(to plan.Addr, order walk, values []float32) error {
 	return order.each(values, &l.part, func(at int, part []float32) error { return device.Write(l.rt, to.Plus(at), part) })
 }

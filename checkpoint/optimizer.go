@@ -142,7 +142,11 @@ func (l *loader) matchShared(s optimizerState) {
 
 func (l *loader) takeVariable(s optimizerState, at resume.Place, name string) {
 	if t := l.take(name, []int{1}); t != nil {
-		s.variables[at] = t.values()[0]
+		if values, err := t.values(); err != nil {
+			l.failure = err
+		} else {
+			s.variables[at] = values[0]
+		}
 	}
 }
 
@@ -166,7 +170,7 @@ func (l *loader) stage(s optimizerState) (resume.Staged, error) {
 		return nil, err
 	}
 	for at, t := range s.tensors {
-		if err := l.upload(staged.Tensor(at), s.Params().Params[at.Position], t.values()); err != nil {
+		if err := l.write(staged.Tensor(at), fill{to: s.Params().Params[at.Position], from: t}); err != nil {
 			staged.Discard()
 			return nil, err
 		}

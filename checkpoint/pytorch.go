@@ -68,15 +68,22 @@ func (l *loader) matchRecurrent(p param, blocks int, coupled bool) {
 	for _, name := range names {
 		terms = append(terms, l.take(module+name+suffix, fileShape(p.Param)))
 	}
-	l.fills = append(l.fills, fill{p.Param, func() []float32 { return recurrentValues(terms, blocks) }})
+	l.fills = append(l.fills, fill{to: p.Param, convert: func() ([]float32, error) { return recurrentValues(terms, blocks) }})
 }
 
 // recurrentValues adds up tensors. An LSTM's last two blocks of rows change places,
 // as PyTorch has the candidate before the output gate.
-func recurrentValues(terms []*tensor, blocks int) []float32 {
-	sum := slices.Clone(terms[0].values())
-	for _, t := range terms[1:] {
-		for i, v := range t.values() {
+func recurrentValues(terms []*tensor, blocks int) (sum []float32, err error) {
+	for _, t := range terms {
+		values, err := t.values()
+		if err != nil {
+			return nil, err
+		}
+		if sum == nil {
+			sum = slices.Clone(values)
+			continue
+		}
+		for i, v := range values {
 			sum[i] += v
 		}
 	}
@@ -86,5 +93,5 @@ func recurrentValues(terms []*tensor, blocks int) []float32 {
 			candidate[i], output[i] = output[i], candidate[i]
 		}
 	}
-	return sum
+	return sum, nil
 }

@@ -8,13 +8,15 @@ import (
 	"hash"
 	"hash/crc32"
 	"io"
+	"os"
 	"slices"
 )
 
 func newChecksum() hash.Hash32 { return crc32.New(crc32.MakeTable(crc32.Castagnoli)) }
 
-// readSafetensors reads a whole file, whose size is -1 if it is unknown.
-func (f *File) readSafetensors(r io.Reader, size int64) error {
+// readSafetensors reads a whole file, whose size is -1 if it is unknown. If disk is not nil
+// it is that file, and may keep the tensors.
+func (f *File) readSafetensors(r io.Reader, size int64, disk *os.File) error {
 	in := &input{r: r, left: size, sum: newChecksum()}
 	length, err := in.take(lengthBytes, "the length of the header")
 	if err != nil {
@@ -42,7 +44,15 @@ func (f *File) readSafetensors(r io.Reader, size int64) error {
 	in.sum.Reset() // the header now counts as it was summed, with no checksum in it
 	in.sum.Write(length)
 	in.sum.Write(text)
-	data, err := in.take(h.dataBytes(), "the data")
+	for _, e := range h.entries {
+		f.add(&tensor{name: e.name, shape: e.Shape, dtype: e.DType})
+	}
+	if disk != nil && size >= 0 && h.dataBytes() > maxInMemory {
+		f.disk = disk
+		err = f.locateData(in, h, lengthBytes+int64(n))
+	} else {
+		err = f.readData(in, h)
+	}
 	if err != nil {
 		return err
 	}
@@ -53,8 +63,18 @@ func (f *File) readSafetensors(r io.Reader, size int64) error {
 		return errorf(ErrFormat, "it is damaged: its checksum is %s, and should be %q", got, want)
 	}
 	f.metadata = h.metadata
-	for _, e := range h.entries {
-		f.add(&tensor{name: e.name, shape: e.Shape, dtype: e.DType, data: data[e.Offsets[0]:e.Offsets[1]]})
+	return nil
+}
+
+const theData = "the data"
+
+func (f *File) readData(in *input, h *header) error {
+	data, err := in.take(h.dataBytes(), theData)
+	if err != nil {
+		return err
+	}
+	for i, e := range h.entries {
+		f.tensors[i].data = data[e.Offsets[0]:e.Offsets[1]]
 	}
 	return nil
 }
@@ -92,18 +112,27 @@ const (
 	growth    = 16      // the most that is allocated for each byte of a stream that has arrived
 )
 
-func (in *input) take(n int64, what string) ([]byte, error) {
+func (in *input) take(n int64, what string) (data []byte, err error) {
+	err = in.consume(n, what, func() (err error) {
+		data, err = in.read(n)
+		return err
+	})
+	return data, err
+}
+
+// consume has a function read the next n bytes, unless they are known not to be there.
+func (in *input) consume(n int64, what string, read func() error) error {
 	if in.left >= 0 {
 		if n > in.left {
-			return nil, errorf(ErrFormat, "it is cut short: %s needs %d bytes, and %d are left", what, n, in.left)
+			return errorf(ErrFormat, "it is cut short: %s needs %d bytes, and %d are left", what, n, in.left)
 		}
 		in.left -= n
 	}
-	data, err := in.read(n)
+	err := read()
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, errorf(ErrFormat, "it is cut short: it ends within the %d bytes of %s", n, what)
+		return errorf(ErrFormat, "it is cut short: it ends within the %d bytes of %s", n, what)
 	}
-	return data, err
+	return err
 }
 
 func (in *input) read(n int64) (data []byte, err error) {

@@ -120,6 +120,9 @@ func (s *saver) list() error {
 		return err
 	}
 	for _, p := range s.params {
+		if err := p.Draw(); err != nil {
+			return err
+		}
 		s.addTensor(p.name, p.Param, p.Weight.Addr)
 	}
 	s.addForgetBiases()

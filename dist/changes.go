@@ -77,6 +77,9 @@ func (r *replica) compare(changed changeSet, opt resume.Optimizer) error {
 	d := digest{rt: r.runtime()}
 	for _, p := range r.model.Params {
 		if changed.has(p) {
+			if err := p.Draw(); err != nil {
+				return err
+			}
 			d.addTensor(fmt.Sprintf("%q", p.Name), p.Weight.Addr, p.Shape.Size())
 		}
 	}

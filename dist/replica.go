@@ -95,9 +95,17 @@ func (r *replica) broadcast() error {
 	r.runtime().Rank().Store(uint64(r.group.Rank()))
 	r.cargo.reset()
 	for _, p := range r.model.Params {
+		prepare := p.BeforeChange
+		if isSource {
+			prepare = p.Draw
+		}
+		if err := prepare(); err != nil {
+			return err
+		}
+	}
+	for _, p := range r.model.Params {
 		r.cargo.add(p.Weight.Addr, p.Shape.Size(), isSource)
 		if !isSource {
-			p.BeforeChange()
 			p.Changed()
 		}
 	}

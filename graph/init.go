@@ -6,49 +6,64 @@ import (
 
 	"github.com/shoal-ml/shoal/internal/rng"
 	"github.com/shoal-ml/shoal/internal/shape"
+	"github.com/shoal-ml/shoal/internal/weights"
 )
 
 // Init gives a parameter its first values. The zero Init gives zeros. One that
 // depends on the shape sees, for a table, the shape of one row.
+//
+// The values are made at the parameter's first use, and so never if it is loaded or set
+// before that. They do not depend on when that is.
 type Init struct {
-	// fill sets a whole parameter, which is zeros so far. For a table, s is the shape of one row.
-	fill func(values []float32, s shape.Shape, key uint64) error
+	// prepare checks all that can be wrong, and returns the work. For a table, s is the shape of
+	// one row. The size is always that of the whole parameter.
+	prepare func(s shape.Shape, size int, key uint64) (weights.Fill, error)
+}
+
+func (init Init) filler(s shape.Shape, size int, key uint64) (weights.Fill, error) {
+	if init.prepare == nil {
+		return func([]float32) {}, nil
+	}
+	return init.prepare(s, size, key)
 }
 
 // Constant sets every element to v.
 func Constant(v float32) Init {
-	return Init{func(values []float32, _ shape.Shape, _ uint64) error {
-		for i := range values {
-			values[i] = v
-		}
-		return nil
+	return Init{func(shape.Shape, int, uint64) (weights.Fill, error) {
+		return func(values []float32) {
+			for i := range values {
+				values[i] = v
+			}
+		}, nil
 	}}
 }
 
 // Uniform draws every element from the range low to high.
 func Uniform(low, high float32) Init {
-	return Init{func(values []float32, _ shape.Shape, key uint64) error {
+	return Init{func(_ shape.Shape, _ int, key uint64) (weights.Fill, error) {
 		if span := float64(high - low); !(span >= 0) || math.IsInf(span, 0) {
-			return failf(ErrArgument, "no uniform distribution from %g to %g", low, high)
+			return nil, failf(ErrArgument, "no uniform distribution from %g to %g", low, high)
 		}
-		for i := range values {
-			// The conversion forbids a fused multiply-add, which only some processors have.
-			values[i] = low + float32((high-low)*rng.Uniform(key, i))
-		}
-		return nil
+		return func(values []float32) {
+			for i := range values {
+				// The conversion forbids a fused multiply-add, which only some processors have.
+				values[i] = low + float32((high-low)*rng.Uniform(key, i))
+			}
+		}, nil
 	}}
 }
 
 // Normal draws every element from a normal distribution.
 func Normal(mean, std float32) Init {
-	return Init{func(values []float32, _ shape.Shape, key uint64) error {
+	return Init{func(_ shape.Shape, _ int, key uint64) (weights.Fill, error) {
 		if notFinite(mean) || notFinite(std) || std < 0 {
-			return failf(ErrArgument, "no normal distribution has mean %g and standard deviation %g", mean, std)
+			return nil, failf(ErrArgument, "no normal distribution has mean %g and standard deviation %g", mean, std)
 		}
-		for i := range values {
-			values[i] = mean + float32(float64(std)*standardNormal(key, i))
-		}
-		return nil
+		return func(values []float32) {
+			for i := range values {
+				values[i] = mean + float32(float64(std)*standardNormal(key, i))
+			}
+		}, nil
 	}}
 }
 
@@ -68,7 +83,7 @@ const filterRank = 4
 // Four axes are taken for a convolution's filter, height by width by in by out,
 // whose range is ±√(6 / (height·width·(in + out))).
 func Glorot() Init {
-	return Init{func(values []float32, s shape.Shape, key uint64) error {
+	return Init{func(s shape.Shape, size int, key uint64) (weights.Fill, error) {
 		var fan float64
 		if s.Rank() == filterRank {
 			fan = float64(s.Dim(0)*s.Dim(1)) * (float64(s.Dim(2)) + float64(s.Dim(3))) / 2
@@ -79,7 +94,7 @@ func Glorot() Init {
 			fan /= float64(s.Rank())
 		}
 		limit := float32(math.Sqrt(3 / fan))
-		return Uniform(-limit, limit).fill(values, s, key)
+		return Uniform(-limit, limit).prepare(s, size, key)
 	}}
 }
 
@@ -88,7 +103,7 @@ func Glorot() Init {
 // elements of a vector, height·width·in for a filter as in [Glorot], and otherwise
 // all axes but the first: the columns of a matrix.
 func He() Init {
-	return Init{func(values []float32, s shape.Shape, key uint64) error {
+	return Init{func(s shape.Shape, size int, key uint64) (weights.Fill, error) {
 		outputs := s.Dim(0)
 		switch s.Rank() {
 		case 1:
@@ -96,7 +111,7 @@ func He() Init {
 		case filterRank:
 			outputs = s.Dim(filterRank - 1)
 		}
-		return Normal(0, float32(math.Sqrt(2/float64(s.Size()/outputs)))).fill(values, s, key)
+		return Normal(0, float32(math.Sqrt(2/float64(s.Size()/outputs)))).prepare(s, size, key)
 	}}
 }
 
@@ -160,14 +175,15 @@ func orthonormal(count, length int, key uint64) [][]float64 {
 
 // matrices returns an Init that fills a matrix of zeros, or each one in a table.
 func matrices(fill func(m []float32, rows, cols int, key uint64)) Init {
-	return Init{func(values []float32, s shape.Shape, key uint64) error {
+	return Init{func(s shape.Shape, _ int, key uint64) (weights.Fill, error) {
 		if s.Rank() != 2 {
-			return failf(ErrShape, "shape %v is not a matrix", s)
+			return nil, failf(ErrShape, "shape %v is not a matrix", s)
 		}
-		for at, size := 0, s.Size(); at < len(values); at += size {
-			fill(values[at:at+size], s.Dim(0), s.Dim(1), rng.Derive(key, uint64(at)))
-		}
-		return nil
+		return func(values []float32) {
+			for at, size := 0, s.Size(); at < len(values); at += size {
+				fill(values[at:at+size], s.Dim(0), s.Dim(1), rng.Derive(key, uint64(at)))
+			}
+		}, nil
 	}}
 }
 
@@ -175,37 +191,29 @@ func matrices(fill func(m []float32, rows, cols int, key uint64)) Init {
 // that is row after row.
 func FromValues(data []float32) Init {
 	data = slices.Clone(data)
-	return Init{func(values []float32, _ shape.Shape, _ uint64) error {
-		if len(data) != len(values) {
-			return failf(ErrShape, "%d values for %d elements", len(data), len(values))
+	return Init{func(_ shape.Shape, size int, _ uint64) (weights.Fill, error) {
+		if len(data) != size {
+			return nil, failf(ErrShape, "%d values for %d elements", len(data), size)
 		}
-		copy(values, data)
-		return nil
+		return func(values []float32) { copy(values, data) }, nil
 	}}
 }
 
 // Gain multiplies the values of init by k, as in Glorot().Gain(4) for sigmoids.
 func (init Init) Gain(k float32) Init {
-	return Init{func(values []float32, s shape.Shape, key uint64) error {
+	return Init{func(s shape.Shape, size int, key uint64) (weights.Fill, error) {
 		if notFinite(k) {
-			return failf(ErrArgument, "the gain is %g", k)
+			return nil, failf(ErrArgument, "the gain is %g", k)
 		}
-		if init.fill == nil {
-			return nil
+		fill, err := init.filler(s, size, key)
+		if err != nil || init.prepare == nil { // a negative gain would give zeros a sign
+			return fill, err
 		}
-		err := init.fill(values, s, key)
-		for i := range values {
-			values[i] *= k
-		}
-		return err
+		return func(values []float32) {
+			fill(values)
+			for i := range values {
+				values[i] *= k
+			}
+		}, nil
 	}}
-}
-
-// generate returns the first values of a parameter.
-func (init Init) generate(row, whole shape.Shape, key uint64) ([]float32, error) {
-	values := make([]float32, whole.Size())
-	if init.fill == nil {
-		return values, nil
-	}
-	return values, init.fill(values, row, key)
 }

@@ -73,7 +73,7 @@ func (p *Param) SetValues(values []float32) error {
 	if len(values) != p.p.Shape.Size() {
 		return errorf(ErrShape, "%d values for parameter %q of shape %v", len(values), p.p.Name, p.p.Shape)
 	}
-	defer p.p.Store.Lock()()
+	defer p.p.Store.LockToChange()()
 	if err := p.p.Store.Err(); err != nil {
 		return blame.Caller(err)
 	}

@@ -84,10 +84,13 @@ func (p *Params) add(name string, row shape.Shape, rows int, table bool, init In
 		whole = row.With(row.Rank(), rows)
 	}
 	var added *weights.Param
+	var fill weights.Fill
 	err := checkParam(row, whole)
 	if err == nil {
-		key := rng.Derive(store.Seed, initStream+uint64(len(store.Root.Params)))
-		added, err = p.c.Add(name, whole, table, func() ([]float32, error) { return init.generate(row, whole, key) })
+		fill, err = init.filler(row, whole.Size(), rng.Derive(store.Seed, initStream+uint64(len(store.Root.Params))))
+	}
+	if err == nil {
+		added, err = p.c.Add(name, whole, table, fill)
 	}
 	if err != nil {
 		err = errorf(err, "parameter %q: %v", p.c.Prefix+name, err)
@@ -155,9 +158,12 @@ func (p *Params) ZeroGradients() {
 // Close gives the memory of all collections under the same NewParams back to the
 // device. Their parameters then fail with exec.ErrClosed. Closing twice is
 // harmless, and the error is always nil.
+//
+// The requests that a [Server] on the device is running or has queued can still use the
+// parameters. Close does not wait for them, and the memory goes back when the last has ended.
 func (p *Params) Close() error {
 	store := p.orFailed().c.Store
 	defer store.Lock()()
-	store.Close()
+	store.CloseAfterRequests()
 	return nil
 }

@@ -85,6 +85,10 @@ func (s *Server) Do(ctx context.Context, request func(g *Graph) error, options .
 	if ctx == nil || request == nil {
 		return errorf(ErrArgument, "the context or the function is nil")
 	}
+	if s.rt != nil { // from here on, closing a Params leaves it to this request
+		requests := &s.rt.Locks().Requests
+		defer requests.End(requests.Begin())
+	}
 	own := config{seed: s.seed}
 	err := own.apply(options, "Seed", "Stream")
 	if err != nil {

@@ -64,6 +64,10 @@ func (g *Graph) addSlot(p *Param) int {
 		g.fail(ErrArgument, "parameter %q is on another device than the graph", w.Name)
 		return -1
 	}
+	if err := draw(w); err != nil {
+		g.fail(err, "parameter %q: %v", w.Name, err)
+		return -1
+	}
 	s := g.slotsOf(w.Store)
 	s.slots = flat.Extended(s.slots, w.Index+1, 0)
 	slot := g.tape.AddSlot(w)
@@ -72,6 +76,15 @@ func (g *Graph) addSlot(p *Param) int {
 		g.request.Hold(w)
 	}
 	return slot
+}
+
+// draw gives a parameter its first values, if this is its first use.
+func draw(w *weights.Param) error {
+	if w.HasValues() {
+		return nil
+	}
+	defer w.Store.RLock()()
+	return w.Draw()
 }
 
 func (g *Graph) slotsOf(store *weights.Store) *storeSlots {

@@ -31,7 +31,7 @@ func (o *Optimizer) UseAverages(on bool) error {
 		return nil
 	}
 	store := o.params.Store
-	defer store.Lock()()
+	defer store.LockToChange()()
 	if err := store.Err(); err != nil {
 		return blame.Caller(err)
 	}
@@ -58,7 +58,9 @@ func (u *updater) swap(params []*weights.Param, in bool) error {
 				return err
 			}
 		}
-		params[i].BeforeChange()
+		if err := params[i].BeforeChange(); err != nil {
+			return err
+		}
 		u.listWithAverage(params[i], s)
 	}
 	u.plan.Reset()

@@ -77,9 +77,11 @@ func (o *Optimizer) Step() error {
 	if err := o.skips.catchUp(o.rt, maxUnchecked); err != nil {
 		return blame.Caller(err)
 	}
-	locks, store := o.rt.Locks(), o.params.Store
-	locks.Weights.Lock()
-	defer locks.Weights.Unlock()
+	store := o.params.Store
+	store.AwaitRoom()
+	lock := &o.rt.Locks().Weights
+	lock.Lock()
+	defer lock.Unlock()
 	if err := errors.Join(store.Failure, blame.Caller(cmp.Or(store.Err(), o.params.CheckFilled()))); err != nil {
 		return err
 	}

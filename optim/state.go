@@ -33,7 +33,7 @@ func (s *paramState) hasAverage(p *weights.Param) bool { return s.average != 0 &
 func (s *state) release(params []*weights.Param) {
 	for i, own := range s.params {
 		if own.moments != 0 || own.average != 0 {
-			params[i].BeforeChange()
+			params[i].WarnSavers()
 		}
 		if own.swapped {
 			params[i].Averaged = false
@@ -87,7 +87,7 @@ func (u *updater) beginAverage(p *weights.Param, s *paramState) (err error) {
 			return err
 		}
 	}
-	if err := cmp.Or(u.fill(average, size, p.Weight.Addr), u.fill(s.control.Plus(u.programs.slotAveraged), 1, 0)); err != nil {
+	if err := cmp.Or(p.Draw(), u.fill(average, size, p.Weight.Addr), u.fill(s.control.Plus(u.programs.slotAveraged), 1, 0)); err != nil {
 		return err
 	}
 	s.average, s.loads = average, p.Loads

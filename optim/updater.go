@@ -64,7 +64,9 @@ func (u *updater) beforeChange(params []*weights.Param) error {
 			if err := p.CheckReplaceable(); err != nil {
 				return err
 			}
-			p.BeforeChange()
+			if err := p.BeforeChange(); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

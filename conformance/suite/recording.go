@@ -200,17 +200,22 @@ func servedAcrossChange(t *testing.T, dev *exec.Device) {
 	})
 }
 
-// servedWithoutRoom has a change that finds no memory for the weights that a request holds.
+// servedWithoutRoom has changes that find no memory for the weights that a request holds.
 func servedWithoutRoom(t *testing.T, dev *exec.Device) {
-	const size = 1 << 20
-	server, p := newServer(t, dev), setting{dev: dev}.params().Add("large", graph.Dims(1, size), graph.Constant(1))
-	fails(t, server.Do(t.Context(), func(g *graph.Graph) error {
-		x := g.Param(p)
-		halve(t, p)
-		_, err := x.Values()
-		return err
-	}), graph.ErrWeightsChanged, `"large"`)
-	exactly(t, "the new weights", values(t, p)[:1], 0.5)
+	s := setting{dev: dev}
+	server, params := newServer(t, dev), s.params()
+	small, large := params.Add("small", graph.Dims(1), graph.Constant(1)), params.AddTable("large", 1<<20, graph.Dims(1), graph.Constant(1))
+	file := written(t, params)
+	halve(t, small)
+	must(t, server.Do(t.Context(), func(g *graph.Graph) error {
+		x := g.Lookup(large, 0)
+		fails(t, large.SetValues(make([]float32, 1<<20)), exec.ErrOutOfMemory, `"large"`)
+		fails(t, load(t, file, params), exec.ErrOutOfMemory, `"large"`)
+		exactly(t, "the request's weights", values(t, x), 1)
+		return nil
+	}))
+	exactly(t, "after the refusals", []float32{values(t, small)[0], values(t, large)[0]}, 0.5, 1)
+	must(t, load(t, file, params))
 }
 
 // servedCopiesGo checks that the weights which a request held go with it.

@@ -30,6 +30,8 @@ func Run(t *testing.T, open Opener) {
 		{"RandomGraphs", randomGraphs},
 		{"Cells", func(t *testing.T, open Opener) { cells.Run(t, open(t), Tolerance) }},
 		{"ChangingWeights", changingWeights},
+		{"NewVersions", newVersions},
+		{"FirstValues", firstValues},
 		{"Models", wholeModels},
 		{"Distributions", distributions},
 		{"Batching", batchingPitfalls},

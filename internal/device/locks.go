@@ -13,6 +13,8 @@ type Locks struct {
 	Weights WeightsLock
 	// Gradients serialises backward passes, which hold it inside a read lock.
 	Gradients sync.Mutex
+	// Requests keeps closed parameters for the requests that may still use them.
+	Requests Requests
 }
 
 // WeightsLock is the outermost lock of a device.

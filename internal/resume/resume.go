@@ -42,7 +42,7 @@ type Optimizer interface {
 	// waits for the device.
 	Variables() (map[Place]float32, error)
 	// Tensor returns the address of a tensor that is laid out like its parameter, or 0
-	// if no step has made it yet. It stays as it is until the parameter's BeforeChange.
+	// if no step has made it yet. It stays as it is until the parameter's WarnSavers.
 	Tensor(at Place) plan.Addr
 	// Stage allocates a state that has these variables, and the tensors for which
 	// wanted is true. All else is as before the first step. It has no effect on the optimizer.

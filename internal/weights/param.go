@@ -21,7 +21,7 @@ type Param struct {
 	Table       bool
 	Rows, Width int
 
-	Weight plan.Weight // the values
+	Weight plan.Weight // the values, once Draw has succeeded
 	Frozen bool
 	// Changes follows Weight.Version, and may be read with no lock.
 	Changes atomic.Uint64
@@ -40,6 +40,7 @@ type Param struct {
 	Touched   []int32   // in order of first touch
 	isTouched []bool
 
+	first  firstValues
 	savers savers
 }
 
@@ -58,8 +59,26 @@ func (p *Param) CheckReplaceable() error {
 	return nil
 }
 
-// Changed records that the values have changed.
+// BeforeChange comes before the values are changed. After an error they must stay as they are.
+func (p *Param) BeforeChange() error {
+	if err := p.Draw(); err != nil {
+		return err
+	}
+	return p.BeforeReplace()
+}
+
+// BeforeReplace is BeforeChange for one who writes all values and reads none.
+func (p *Param) BeforeReplace() error {
+	if err := p.preserve(); err != nil {
+		return err
+	}
+	p.WarnSavers()
+	return nil
+}
+
+// Changed records that the memory has new values.
 func (p *Param) Changed() {
+	p.first.fill.Store(nil)
 	p.Weight.Version++
 	p.Changes.Add(1)
 	p.Store.Changes.Add(1)
@@ -75,7 +94,13 @@ func (p *Param) Set(values []float32) error {
 
 // SetAt replaces some values, from an offset on.
 func (p *Param) SetAt(offset int, values []float32) error {
-	p.BeforeChange()
+	prepare := p.BeforeChange
+	if len(values) == p.Shape.Size() {
+		prepare = p.BeforeReplace
+	}
+	if err := prepare(); err != nil {
+		return err
+	}
 	if err := device.Write(p.Store.Runtime, p.Weight.Addr.Plus(offset), values); err != nil {
 		return err
 	}
@@ -85,7 +110,12 @@ func (p *Param) SetAt(offset int, values []float32) error {
 }
 
 // Values returns a copy of the values.
-func (p *Param) Values() ([]float32, error) { return p.download(p.Weight.Addr) }
+func (p *Param) Values() ([]float32, error) {
+	if err := p.Draw(); err != nil {
+		return nil, err
+	}
+	return p.download(p.Weight.Addr)
+}
 
 // Gradient returns a copy of the gradient, with zeros in the untouched rows.
 func (p *Param) Gradient() ([]float32, error) {

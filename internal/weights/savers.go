@@ -29,9 +29,8 @@ func (p *Param) AddSaver(s Saver) (remove func()) {
 	}
 }
 
-// BeforeChange comes before the values, or an optimizer's state for them, are changed or freed.
-func (p *Param) BeforeChange() {
-	p.preserve()
+// WarnSavers comes before the values, or an optimizer's state for them, are changed or freed.
+func (p *Param) WarnSavers() {
 	for _, s := range p.savers.list {
 		s.Preserve()
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/shoal-ml/shoal/internal/plan"
 )
@@ -13,25 +14,69 @@ import (
 type Snapshot struct {
 	Store   *Store
 	sets    uint64 // the store's count at that moment
+	late    bool   // the store was closed and given up by then
 	holders int
 	former  map[*Param]*former // of the parameters that have changed; the weights' lock guards it too
 }
 
 // former is the values that a parameter had, for all snapshots from before a change.
 type former struct {
-	*Param  // the only one of its store; nil if there was no room
+	*Param  // the only one of its store
 	holders int
 }
 
 // snapshots are those of a store that someone holds.
 type snapshots struct {
-	mu     sync.Mutex
-	all    []*Snapshot // oldest first
-	floats int         // in all copies
+	mu  sync.Mutex
+	all []*Snapshot // oldest first
+	remains
+
+	floats      int           // in all copies
+	storeFloats int           // in the store, as of the latest copy
+	freed       chan struct{} // nil unless a change waits for room
 }
 
-// Copies may take twice as many floats as the store, and spareFloats more.
-const spareFloats = 64 << 20
+const (
+	// spareFloats is how far copies may exceed the size of their store before a change waits.
+	spareFloats = 64 << 20
+	// patience ends that wait, since the requests may in turn be waiting for the change.
+	patience = time.Second
+)
+
+// LockToChange is Lock after AwaitRoom.
+func (s *Store) LockToChange() (unlock func()) {
+	s.AwaitRoom()
+	return s.Lock()
+}
+
+// AwaitRoom comes before the lock is taken for a change. So that changes in quick succession
+// do not pile up copies, it waits for the requests that hold a surplus of them.
+func (s *Store) AwaitRoom() {
+	var timeout <-chan time.Time
+	for freed := s.snapshots.crowded(); freed != nil; freed = s.snapshots.crowded() {
+		if timeout == nil {
+			timeout = time.After(patience)
+		}
+		select {
+		case <-freed:
+		case <-timeout:
+			return
+		}
+	}
+}
+
+// crowded returns nil if there is room for copies, or else a channel that is closed when some go.
+func (held *snapshots) crowded() <-chan struct{} {
+	held.mu.Lock()
+	defer held.mu.Unlock()
+	if held.floats <= held.storeFloats+spareFloats {
+		return nil
+	}
+	if held.freed == nil {
+		held.freed = make(chan struct{})
+	}
+	return held.freed
+}
 
 // Snapshot takes the weights' read lock, and returns the weights of that moment.
 func (s *Store) Snapshot() *Snapshot {
@@ -39,6 +84,9 @@ func (s *Store) Snapshot() *Snapshot {
 	held := &s.snapshots
 	held.mu.Lock()
 	defer held.mu.Unlock()
+	if s.closed && !held.awaited {
+		return &Snapshot{Store: s, sets: s.sets, late: true, holders: 1}
+	}
 	if last := len(held.all) - 1; last < 0 || held.all[last].former != nil || held.all[last].sets != s.sets {
 		held.all = append(held.all, &Snapshot{Store: s, sets: s.sets})
 	}
@@ -56,16 +104,18 @@ func (p *Param) noteSet() {
 	p.lastSet.Store(p.Store.sets)
 }
 
-// Of returns a parameter that has the values which p had. The caller holds the weights' read lock.
+// Of returns a parameter that has the values which p had, in a store that is open. The caller
+// holds the weights' read lock.
 func (s *Snapshot) Of(p *Param) (*Param, error) {
 	switch f := s.former[p]; {
-	case f == nil:
-		return p, nil
-	case f.Param == nil:
-		return nil, fmt.Errorf("%q: %w, and there was no room for the former ones", p.Name, ErrChanged)
-	default:
-		return f.Param, nil
+	case s.late:
+		return nil, fmt.Errorf("%w; a request can use them if Do is called before Close, so look the model up inside its function", s.Store.Err())
+	case f != nil:
+		p = f.Param
+	case s.Store.closed:
+		p = s.Store.snapshots.standIns[p.Index]
 	}
+	return p, p.Draw()
 }
 
 // Release ends one holder's use. It needs no lock.
@@ -73,21 +123,27 @@ func (s *Snapshot) Release() {
 	held := &s.Store.snapshots
 	held.mu.Lock()
 	defer held.mu.Unlock()
-	if s.holders--; s.holders > 0 {
+	if s.holders--; s.holders > 0 || s.late {
 		return
 	}
 	held.all = slices.DeleteFunc(held.all, func(other *Snapshot) bool { return other == s })
 	for _, f := range s.former {
-		if f.holders--; f.holders == 0 && f.Param != nil {
+		if f.holders--; f.holders == 0 {
 			held.floats -= f.Shape.Size()
 			f.Store.Close()
 		}
 	}
+	if held.freed != nil {
+		close(held.freed)
+		held.freed = nil
+	}
+	if held.standIns != nil {
+		s.Store.freeIfUnused()
+	}
 }
 
-// preserve copies the values for the snapshots that need them. If there is no room, the
-// change goes ahead, and those snapshots fail.
-func (p *Param) preserve() {
+// preserve copies the values for the snapshots that need them.
+func (p *Param) preserve() error {
 	held := &p.Store.snapshots
 	held.mu.Lock()
 	defer held.mu.Unlock()
@@ -97,7 +153,12 @@ func (p *Param) preserve() {
 			continue
 		}
 		if f == nil {
-			f = &former{Param: held.copyOf(p)}
+			copied, err := p.clone()
+			if err != nil {
+				return fmt.Errorf("keeping the values of %q for the requests that are running: %w", p.Name, err)
+			}
+			f = &former{Param: copied}
+			held.floats, held.storeFloats = held.floats+p.Shape.Size(), p.Store.floats
 		}
 		if s.former == nil {
 			s.former = map[*Param]*former{}
@@ -105,20 +166,14 @@ func (p *Param) preserve() {
 		s.former[p] = f
 		f.holders++
 	}
+	return nil
 }
 
-// copyOf returns nil if there is no room.
-func (held *snapshots) copyOf(p *Param) *Param {
-	size, room := p.Shape.Size(), spareFloats-held.floats
-	for _, q := range p.Store.Root.Params {
-		room += 2 * q.Shape.Size()
-	}
-	if size > room {
-		return nil
-	}
-	store := NewStore(p.Store.Runtime, 0)
+// clone returns a copy in a store of its own. Values that are not drawn yet stay so.
+func (p *Param) clone() (*Param, error) {
+	store, size := NewStore(p.Store.Runtime, 0), p.Shape.Size()
 	addr, err := store.memory.Alloc(size)
-	if err == nil {
+	if err == nil && p.HasValues() {
 		var copying plan.Plan
 		var gather plan.Gatherer
 		gather.Copy(addr, p.Weight.Addr, size)
@@ -127,10 +182,9 @@ func (held *snapshots) copyOf(p *Param) *Param {
 	}
 	if err != nil {
 		store.Close()
-		return nil
+		return nil, err
 	}
 	copied := store.StandIn(p)
 	copied.Weight.Addr = addr
-	held.floats += size
-	return copied
+	return copied, nil
 }

@@ -34,6 +34,7 @@ type Store struct {
 
 	suspect   *Collection // the cause of Failure, if that is an empty one
 	closed    bool
+	floats    int // in all parameters
 	memory    *device.Holdings
 	names     map[string]int // how often each name was asked for
 	snapshots snapshots
@@ -71,14 +72,6 @@ func (s *Store) RLock() (unlock func()) {
 	return weights.RUnlock
 }
 
-// Err returns an error if the store is closed.
-func (s *Store) Err() error {
-	if s.closed {
-		return fmt.Errorf("parameters: %w", device.ErrClosed)
-	}
-	return nil
-}
-
 // Fail takes the weights' lock and sets Failure, unless there is a lasting one already.
 func (s *Store) Fail(err error) {
 	defer s.Lock()()
@@ -89,17 +82,6 @@ func (s *Store) Fail(err error) {
 func (s *Store) FailLocked(err error) {
 	if s.Failure == nil || s.suspect != nil {
 		s.Failure, s.suspect = err, nil
-	}
-}
-
-// Close frees the memory of all parameters.
-func (s *Store) Close() {
-	s.closed = true
-	s.memory.Release()
-	for _, p := range s.Root.Params {
-		p.Weight.Cache.Lock() // a queued plan may be using it
-		p.Weight.Cache.Value = nil
-		p.Weight.Cache.Unlock()
 	}
 }
 
@@ -149,9 +131,9 @@ func (c *Collection) Suspect() {
 // IsRenamed reports whether the collection's name was taken.
 func (c *Collection) IsRenamed() bool { return c.asked != "" }
 
-// Add creates a parameter. In a table, the last axis numbers the rows. It asks for the
-// values only once the device has found room for them.
-func (c *Collection) Add(name string, s shape.Shape, table bool, generate func() ([]float32, error)) (*Param, error) {
+// Add creates a parameter. In a table, the last axis numbers the rows. It takes the memory
+// now, and leaves the values to Draw.
+func (c *Collection) Add(name string, s shape.Shape, table bool, fill Fill) (*Param, error) {
 	store := c.Store
 	if err := store.Err(); err != nil {
 		return nil, err
@@ -168,14 +150,8 @@ func (c *Collection) Add(name string, s shape.Shape, table bool, generate func()
 		p.Rows = s.Dim(s.Rank() - 1)
 	}
 	p.Width = s.Size() / p.Rows
-	values, err := generate()
-	if err == nil {
-		err = device.Write(store.Runtime, addr, values)
-	}
-	if err != nil {
-		store.Runtime.Free(store.memory.Pop())
-		return nil, err
-	}
+	p.first.fill.Store(&fill)
+	store.floats += s.Size()
 	p.noteSet()
 	p.Name = store.unique(c.Prefix+name, "")
 	for ; c != nil; c = c.parent {
@@ -193,5 +169,6 @@ func (s *Store) StandIn(p *Param) *Param {
 		Weight: plan.Weight{Addr: p.Weight.Addr, Rows: p.Weight.Rows, Cols: p.Weight.Cols, Version: p.Weight.Version},
 	}
 	standIn.Changes.Store(p.Changes.Load())
+	standIn.first.fill.Store(p.first.fill.Load())
 	return standIn
 }

@@ -44,8 +44,9 @@ func Count(from, n int) []float32 {
 // Param returns a new parameter with the elements 1, 2, 3 and so on.
 func (d *Device) Param(isTable bool, extents ...int) *weights.Param {
 	s := shape.Of(extents...)
-	p, err := d.store.Root.Add("p", s, isTable, func() ([]float32, error) { return Count(1, s.Size()), nil })
+	p, err := d.store.Root.Add("p", s, isTable, func(values []float32) { copy(values, Count(1, s.Size())) })
 	Must(d.t, err)
+	Must(d.t, p.Draw())
 	return p
 }
 
