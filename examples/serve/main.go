@@ -38,16 +38,22 @@ func run(args []string, stdout, stderr io.Writer) error {
 		return err
 	}
 	defer listener.Close()
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
 	dev, err := o.Open()
 	if err != nil {
 		return err
 	}
 	defer dev.Close()
-	tag, err := newTagger(dev, o.load, stderr)
+	first, err := newTagger(dev, o.load, stderr)
 	if err != nil {
 		return err
 	}
-	s := newService(dev, o, tag, slog.New(slog.NewTextHandler(stderr, nil)))
+	log := slog.New(slog.NewTextHandler(stderr, nil))
+	model := newReloader(dev, o.load, first, log)
+	defer model.reloadOn(hangups)()
+	s := newService(dev, o, model.tag, log)
 	defer s.batcher.Close()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

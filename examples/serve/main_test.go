@@ -125,9 +125,9 @@ func TestSavedModelTagsAlikeAloneAndInACrowd(t *testing.T) {
 	tagger := model.New(params, &lexicon.Words, &lexicon.Labels, model.Config{Hidden: 8, Chars: true, CRF: true})
 	flags := map[string]any{"hidden": 8, "chars": true, "crf": true}
 	must(t, checkpoint.Save(path, params, saved.Describe(saved.TaggerProgram, flags, &lexicon)...))
-	tag, err := newTagger(dev, path, io.Discard)
+	loaded, err := newTagger(dev, path, io.Discard)
 	must(t, err)
-	s := start(t, dev, "", tag, io.Discard)
+	s := start(t, dev, "", loaded.tag, io.Discard)
 
 	var crowd sync.WaitGroup
 	for i, sentence := range sentences {

@@ -20,6 +20,7 @@ example's generated language. It has no authentication and no TLS.
   GET  /healthz  200 while the device works
   GET  /metrics  for Prometheus
 
+SIGHUP loads the file again, and keeps the old model if the new one is bad.
 SIGINT or SIGTERM ends it, once the requests under way are answered.`
 
 type options struct {

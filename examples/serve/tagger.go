@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"flag"
+	"fmt"
 	"io"
 
 	"github.com/shoal-ml/shoal/examples/internal/corpus"
@@ -18,17 +20,38 @@ import (
 // tagFunc tags one sentence. It is safe for concurrent use.
 type tagFunc func(g *graph.Graph, words []string) ([]string, error)
 
+// version is a model with its weights.
+type version struct {
+	tag    tagFunc
+	params *graph.Params // nil unless it is from a file
+}
+
 // newTagger loads a model, or trains one on the generated task if there is no path.
-func newTagger(dev *exec.Device, path string, progress io.Writer) (tagFunc, error) {
-	if path == "" {
-		return trainTagger(dev, progress)
+func newTagger(dev *exec.Device, path string, progress io.Writer) (*version, error) {
+	if path != "" {
+		return loadTagger(dev, path)
 	}
+	tag, err := trainTagger(dev, progress)
+	return &version{tag: tag}, err
+}
+
+// loadTagger returns a model that has tagged a word, as a sound file may hold senseless weights.
+func loadTagger(dev *exec.Device, path string) (*version, error) {
 	file, err := saved.Open(path, saved.TaggerProgram)
 	if err != nil {
 		return nil, err
 	}
-	tagger, err := file.Tagger(dev)
-	return naming(tagger, file.Lexicon), err
+	params := graph.NewParams(dev)
+	tagger, err := file.Tagger(params)
+	if err != nil {
+		return nil, errors.Join(err, params.Close())
+	}
+	tag, g := naming(tagger, file.Lexicon), graph.New(dev, graph.Inference())
+	defer g.Close()
+	if _, err := tag(g, []string{"a"}); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: the model cannot tag a word: %w", path, err), params.Close())
+	}
+	return &version{tag, params}, nil
 }
 
 func trainTagger(dev *exec.Device, progress io.Writer) (tagFunc, error) {
