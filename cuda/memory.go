@@ -65,10 +65,8 @@ func (b *backend) enlarge(r *region, bytes int64) (err error) {
 	if bytes <= r.bytes {
 		return nil
 	}
-	if r.bytes > 0 {
-		if err := b.free(r.addr); err != nil {
-			return err
-		}
+	if err := b.vacate(r); err != nil {
+		return err
 	}
 	for _, size := range []int64{max(2*bytes, minRegion), bytes} {
 		r.bytes = size
@@ -78,4 +76,27 @@ func (b *backend) enlarge(r *region, bytes int64) (err error) {
 	}
 	*r = region{}
 	return err
+}
+
+// vacate frees a region's memory, if it has any.
+func (b *backend) vacate(r *region) error {
+	old := *r
+	if *r = (region{}); old.bytes == 0 {
+		return nil
+	}
+	return b.free(old.addr)
+}
+
+func (b *backend) Shrink() error {
+	return b.call(func() error {
+		b.encoder.Shrink()
+		for _, r := range []*region{&b.table, &b.scratch} {
+			if r.bytes > minRegion {
+				if err := b.vacate(r); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
 }

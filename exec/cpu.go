@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	goruntime "runtime"
-	"sync"
 
 	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/door"
@@ -17,26 +16,17 @@ import (
 // cpuBackend runs most plans before Run returns. A large one whose results nobody
 // is waiting for goes to a queue, so that the other cores have work while the
 // caller records and plans the next graph.
-//
-// One plan at a time has the team of threads; any others run on one thread each.
 type cpuBackend struct {
 	cpuMemory
-	instructions string
-	team         *team.Team
-	queue        *cpuQueue
-
-	leading sync.Mutex
-	leader  device.Runner
-
-	mu     sync.Mutex
-	loners []device.Runner // those not in use
+	cpuRunners
+	queue *cpuQueue
 }
 
 func newCPU(cfg device.Config) (device.Backend, error) {
-	c := &cpuBackend{
+	c := &cpuBackend{cpuRunners: cpuRunners{
 		instructions: cmp.Or(cfg.Instructions, kernels.Available()[0]),
 		team:         team.New(cmp.Or(cfg.Threads, goruntime.GOMAXPROCS(0))),
-	}
+	}}
 	var err error
 	if c.leader, err = door.NewRunner(c.instructions, c.team); err != nil {
 		c.team.Close()
@@ -92,31 +82,6 @@ func (c *cpuBackend) run(p *plan.Plan) {
 	}
 }
 
-func (c *cpuBackend) takeRunner() device.Runner {
-	if c.leading.TryLock() {
-		return c.leader
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if n := len(c.loners); n > 0 {
-		r := c.loners[n-1]
-		c.loners = c.loners[:n-1]
-		return r
-	}
-	r, _ := door.NewRunner(c.instructions, team.New(1)) // the leader has the same instructions
-	return r
-}
-
-func (c *cpuBackend) returnRunner(r device.Runner) {
-	if r == c.leader {
-		c.leading.Unlock()
-		return
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.loners = append(c.loners, r)
-}
-
 func (c *cpuBackend) Wait() error {
 	c.queue.wait()
 	return nil
@@ -125,6 +90,12 @@ func (c *cpuBackend) Wait() error {
 func (c *cpuBackend) Free(addr plan.Addr) error {
 	c.queue.wait()
 	return c.cpuMemory.Free(addr)
+}
+
+func (c *cpuBackend) Shrink() error {
+	c.dropRunners()
+	c.queue.shrink()
+	return nil
 }
 
 func (*cpuBackend) Counters() device.Counters { return device.Counters{} }

@@ -20,6 +20,7 @@ type cpuQueue struct {
 	// Plan number n is in slot n % queueDepth, for n from done up to added.
 	slots       [queueDepth]planCopy
 	added, done int
+	shrinkUpTo  int // the plans before this number give up their slots' memory
 }
 
 func newCPUQueue(run func(*plan.Plan)) *cpuQueue {
@@ -57,6 +58,16 @@ func (q *cpuQueue) wait() {
 	}
 }
 
+// shrink gives up the memory of the free slots, and of the others once they are free.
+func (q *cpuQueue) shrink() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.shrinkUpTo = q.added
+	for n := q.added; n < q.done+queueDepth; n++ {
+		q.slots[n%queueDepth] = planCopy{}
+	}
+}
+
 func (q *cpuQueue) drain() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -67,6 +78,9 @@ func (q *cpuQueue) drain() {
 		clear(p.Steps) // they would keep weights alive
 		p.Reset()
 		q.mu.Lock()
+		if q.done < q.shrinkUpTo {
+			q.slots[q.done%queueDepth] = planCopy{}
+		}
 		q.done++
 		q.finished.Broadcast()
 	}

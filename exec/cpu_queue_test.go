@@ -92,3 +92,30 @@ func TestCallsWaitForTheQueue(t *testing.T) {
 		})
 	}
 }
+
+func TestShrinkingSparesWorkInProgress(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, got := newStalledCPU(t), make([]float32, 1)
+		w := &plan.Weight{Addr: s.memory, Rows: 1, Cols: 1}
+		leader, loner, spare := s.takeRunner(), s.takeRunner(), s.takeRunner()
+		s.returnRunner(spare)
+		s.queue.slots[2].uploaded = make([]float32, 100)
+		s.multiply(w, 1, nil)
+		s.multiply(w, 2, got)
+		must(t, s.Shrink())
+		s.returnRunner(leader)
+		s.returnRunner(loner)
+		s.release()
+		if must(t, s.Wait()); got[0] != 20 {
+			t.Errorf("got %v, want 20", got)
+		}
+		if s.leader == leader.Runner || len(s.loners) > 0 {
+			t.Error("a runner was kept")
+		}
+		for i, slot := range s.queue.slots {
+			if cap(slot.Steps)+cap(slot.uploaded) > 0 {
+				t.Errorf("slot %d has kept its memory", i)
+			}
+		}
+	})
+}

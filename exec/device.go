@@ -44,7 +44,10 @@ func open(backend device.Backend, cfg device.Config) *Device {
 	cfg.Logger.Info("device opened", zap.String("device", info.Name))
 	rt := &runtime{backend: backend, info: info, layouts: make(chan *layout, spareLayouts)}
 	rt.log, rt.locks.Weights.Released = rt.held.hold(cfg.Logger), rt.held.release
+	rt.quota.Limit = cfg.MemoryLimit
 	rt.heap = newHeap(backend, cfg.MemoryLimit, rt.log)
+	rt.trimmer.init(rt)
+	rt.garbage.floor = goHeapBytes()
 	// The garbage collector sees neither a backend's workers nor its memory. Closing waits
 	// for queued work, which a cleanup must not.
 	rt.cleanup = goruntime.AddCleanup(rt, func(b device.Backend) { go b.Close() }, backend)

@@ -3,6 +3,7 @@ package exec
 import (
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,7 +30,8 @@ type heap struct {
 	freeing atomic.Int64 // nanoseconds, in which the backend waited for queued work
 
 	mu     sync.Mutex
-	chunks map[plan.Addr]int64 // their sizes
+	chunks map[plan.Addr]*chunk
+	now    int64 // the ticks so far, by which pages age
 	// Both trees hold all free blocks. No two of them touch within a chunk.
 	bySize, byAddr     *btree.BTreeG[device.Block]
 	inUse, peak, owned int64
@@ -37,7 +39,7 @@ type heap struct {
 
 func newHeap(backend device.Backend, limit int64, log *zap.Logger) *heap {
 	return &heap{
-		backend: backend, limit: limit, log: log, chunks: map[plan.Addr]int64{},
+		backend: backend, limit: limit, log: log, chunks: map[plan.Addr]*chunk{},
 		bySize: btree.NewG(treeDegree, func(a, b device.Block) bool {
 			return a.Bytes < b.Bytes || a.Bytes == b.Bytes && a.Addr < b.Addr
 		}),
@@ -57,26 +59,37 @@ func (h *heap) alloc(bytes int64) (device.Block, error) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	var b device.Block
-	h.bySize.AscendGreaterOrEqual(device.Block{Bytes: bytes}, func(fit device.Block) bool {
-		b = fit
-		return false
-	})
-	if b.Bytes > 0 {
-		h.remove(b)
-	} else {
+	b, ok := h.takeBestFit(bytes, h.inUse+bytes)
+	if !ok {
 		var err error
 		if b, err = h.grow(bytes); err != nil {
-			return device.Block{}, err
+			if b, ok = h.takeBestFit(bytes, math.MaxInt64); !ok {
+				return device.Block{}, err
+			}
 		}
 	}
 	if b.Bytes > bytes {
 		h.insert(device.Block{Addr: b.Addr + plan.Addr(bytes), Bytes: b.Bytes - bytes, Chunk: b.Chunk})
 		b.Bytes = bytes
 	}
+	h.chunks[b.Chunk].touch(b, h.now)
 	h.inUse += bytes
 	h.peak = max(h.peak, h.inUse)
 	return b, nil
+}
+
+// takeBestFit removes the smallest free block that holds some bytes. It passes over the
+// chunks that are being vacated, unless the demand on the heap calls for them.
+func (h *heap) takeBestFit(bytes, demand int64) (b device.Block, ok bool) {
+	h.bySize.AscendGreaterOrEqual(device.Block{Bytes: bytes}, func(fit device.Block) bool {
+		b, ok = fit, demand > h.chunks[fit.Chunk].vacateUpTo
+		return !ok
+	})
+	if ok {
+		h.remove(b)
+		h.chunks[b.Chunk].vacateUpTo = 0
+	}
+	return b, ok
 }
 
 // free returns a block and joins it to its free neighbours.
@@ -86,6 +99,7 @@ func (h *heap) free(b device.Block) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.chunks[b.Chunk].touch(b, h.now)
 	h.inUse -= b.Bytes
 	if next, ok := h.byAddr.Get(device.Block{Addr: end(b)}); ok && next.Chunk == b.Chunk {
 		h.remove(next)
@@ -110,7 +124,10 @@ func (h *heap) grow(bytes int64) (device.Block, error) {
 	if err != nil {
 		return device.Block{}, err
 	}
-	headroom := max(min(max(bytes/8, h.owned/16), maxHeadroom), released-bytes, minChunk-bytes)
+	if err := h.discardHoles(bytes); err != nil {
+		return device.Block{}, err
+	}
+	headroom := max(h.headroom(bytes), released-bytes, minChunk-bytes)
 	if h.limit > 0 {
 		room := h.limit - h.owned - bytes
 		if room < 0 {
@@ -129,11 +146,13 @@ func (h *heap) grow(bytes int64) (device.Block, error) {
 	if err != nil {
 		return device.Block{}, fmt.Errorf("%d bytes needed, with %d in use: %w", bytes, h.inUse, err)
 	}
-	h.chunks[addr] = size
+	h.chunks[addr] = newChunk(addr, size, h.now)
 	h.owned += size
-	h.log.Info("memory grew", zap.Int64("chunk_bytes", size), zap.Int64("owned_bytes", h.owned))
+	h.log.Info("memory grew", zap.Int64("chunk_bytes", size), zap.Int64("owned_bytes", h.held()))
 	return device.Block{Addr: addr, Bytes: size, Chunk: addr}, nil
 }
+
+func (h *heap) headroom(bytes int64) int64 { return min(max(bytes/8, h.owned/16), maxHeadroom) }
 
 // shrink makes room for the backend's own allocations.
 func (h *heap) shrink() error {
@@ -143,29 +162,60 @@ func (h *heap) shrink() error {
 	return err
 }
 
-// releaseIdle gives wholly free chunks back to the backend and returns their size.
+// releaseIdle gives wholly free chunks back to the backend. It returns their size, less
+// what had lain unused.
 func (h *heap) releaseIdle() (int64, error) {
 	var released int64
-	for addr, size := range h.chunks {
-		if b, ok := h.byAddr.Get(device.Block{Addr: addr}); ok && b.Bytes == size {
+	for _, c := range h.chunks {
+		if h.isIdle(c) {
 			start := time.Now()
-			err := h.backend.Free(addr)
+			err := h.release(c)
 			if h.freeing.Add(int64(time.Since(start))); err != nil {
 				return 0, err
 			}
-			h.remove(b)
-			delete(h.chunks, addr)
-			h.owned -= size
-			released += size
+			if c.vacateUpTo == 0 {
+				released += c.Bytes - c.discarded
+			}
 		}
 	}
 	return released, nil
 }
 
+func (h *heap) isIdle(c *chunk) bool {
+	b, _ := h.byAddr.Get(c.Block)
+	return b == c.Block
+}
+
+// release gives an idle chunk back to the backend.
+func (h *heap) release(c *chunk) error {
+	if err := h.backend.Free(c.Addr); err != nil {
+		return err
+	}
+	h.remove(c.Block)
+	delete(h.chunks, c.Addr)
+	h.owned -= c.Bytes
+	return nil
+}
+
 func (h *heap) usage() (inUse, peak, owned int64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.inUse, h.peak, h.owned
+	return h.inUse, h.peak, h.held()
+}
+
+func (h *heap) used() int64 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.inUse
+}
+
+// held returns the bytes of the chunks, less their discarded pages.
+func (h *heap) held() int64 {
+	bytes := h.owned
+	for _, c := range h.chunks {
+		bytes -= c.discarded
+	}
+	return bytes
 }
 
 func (h *heap) insert(b device.Block) {

@@ -39,7 +39,7 @@ func (rt *runtime) sweep() {
 	o := &rt.owners
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.all = slices.DeleteFunc(o.all, func(h *device.Holdings) bool { return h.Reclaim(rt.heap.free) })
+	o.all = slices.DeleteFunc(o.all, func(h *device.Holdings) bool { return h.Reclaim(rt.free) })
 	o.swept = len(o.all)
 }
 
@@ -47,13 +47,14 @@ func (rt *runtime) sweep() {
 func (rt *runtime) collect(bytes int64) {
 	goruntime.GC()
 	rt.sweep()
-	live, _, _ := rt.heap.usage()
+	live := rt.heap.used()
 	rt.owners.goal.Store(live + bytes + min(max(live, minSlack), maxSlack) - minSlack)
 }
 
 // alloc takes a block from the heap. It collects when that is due, and before it gives up.
 func (rt *runtime) alloc(bytes int64) (device.Block, error) {
-	if inUse, _, _ := rt.heap.usage(); inUse+bytes <= rt.owners.goal.Load()+minSlack {
+	rt.trimmer.wake()
+	if rt.heap.used()+bytes <= rt.owners.goal.Load()+minSlack {
 		if b, err := rt.heap.alloc(bytes); !errors.Is(err, ErrOutOfMemory) {
 			return b, err
 		}
@@ -64,4 +65,10 @@ func (rt *runtime) alloc(bytes int64) (device.Block, error) {
 		rt.owners.goal.Add(-bytes)
 	}
 	return b, err
+}
+
+// free returns a block to the heap.
+func (rt *runtime) free(b device.Block) {
+	rt.heap.free(b)
+	rt.trimmer.wake()
 }

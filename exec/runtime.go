@@ -23,9 +23,14 @@ type runtime struct {
 	heap    *heap
 	owners  owners
 	locks   device.Locks
+	quota   device.Quota
 	rank    atomic.Uint64
 	layouts chan *layout // those not in use; a sync.Pool would drop them at each collection
 	cleanup goruntime.Cleanup
+
+	trimmer                 trimmer
+	garbage                 garbage
+	tableDemand, dataDemand demand // of plans' tables, and of their buffers
 
 	life sync.RWMutex // read-locked by every call, so that close runs alone
 	err  error        // why the device cannot be used
@@ -72,6 +77,8 @@ func (rt *runtime) Err() error {
 
 func (rt *runtime) Locks() *device.Locks { return &rt.locks }
 
+func (rt *runtime) Quota() *device.Quota { return &rt.quota }
+
 func (rt *runtime) Rank() *atomic.Uint64 { return &rt.rank }
 
 func (rt *runtime) Info() device.Info { return rt.info }
@@ -95,7 +102,7 @@ func (rt *runtime) Alloc(floats int) (device.Block, error) {
 func (rt *runtime) Free(b device.Block) {
 	if rt.enter() == nil {
 		defer rt.leave()
-		rt.heap.free(b)
+		rt.free(b)
 	}
 }
 
@@ -110,9 +117,10 @@ func (rt *runtime) Run(p *plan.Plan) (device.Receipt, error) {
 		return device.Receipt{}, err
 	}
 	bound := time.Now()
-	defer rt.countSince(bound)
+	rt.trimmer.calls.Add(1)
+	defer rt.returnedAfter(bound)
 	// Later plans run after this one, so its scratch is free once it is queued.
-	defer rt.heap.free(scratch)
+	defer rt.free(scratch)
 	if err = rt.backend.Run(p); errors.Is(err, ErrOutOfMemory) { // for a GPU's own tables
 		rt.collect(0)
 		if err = rt.heap.shrink(); err == nil {
@@ -135,7 +143,11 @@ func (rt *runtime) Waiting() time.Duration {
 	return time.Duration(rt.inBackend.Load()+rt.heap.freeing.Load()) - rt.backend.Counters().Encoding
 }
 
-func (rt *runtime) countSince(start time.Time) { rt.inBackend.Add(int64(time.Since(start))) }
+// returnedAfter ends a call to the backend.
+func (rt *runtime) returnedAfter(start time.Time) {
+	rt.trimmer.calls.Add(-1)
+	rt.inBackend.Add(int64(time.Since(start)))
+}
 
 // bind orders the steps of a plan and gives its buffers memory, in two blocks.
 func (rt *runtime) bind(p *plan.Plan) (kept, scratch device.Block, err error) {
@@ -149,6 +161,8 @@ func (rt *runtime) bind(p *plan.Plan) (kept, scratch device.Block, err error) {
 	defer rt.returnLayout(l)
 	l.assignPhases(p, rt.info.Phased && !p.Serial)
 	keptBytes, scratchBytes := l.assignOffsets(p)
+	rt.tableDemand.note(tableBytes(p))
+	rt.dataDemand.note(keptBytes + scratchBytes)
 	if kept, err = rt.alloc(keptBytes); err != nil {
 		return kept, scratch, err
 	}
@@ -186,6 +200,12 @@ func (rt *runtime) returnLayout(l *layout) {
 	}
 }
 
+func (rt *runtime) dropLayouts() {
+	for range len(rt.layouts) {
+		rt.takeLayout()
+	}
+}
+
 func (rt *runtime) Wait() error {
 	if err := rt.enter(); err != nil {
 		return err
@@ -193,7 +213,8 @@ func (rt *runtime) Wait() error {
 	defer rt.leave()
 	covered := rt.plans.Load()
 	rt.waits.Add(1)
-	defer rt.countSince(time.Now())
+	rt.trimmer.calls.Add(1)
+	defer rt.returnedAfter(time.Now())
 	if err := rt.backend.Wait(); err != nil {
 		return err
 	}

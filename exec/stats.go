@@ -16,7 +16,7 @@ type Stats struct {
 
 	MemoryInUse int64 // bytes now held by graphs, parameters and optimizers
 	MemoryPeak  int64 // the most that MemoryInUse has been
-	MemoryOwned int64 // bytes taken from the system, in use or ready for reuse
+	MemoryOwned int64 // bytes taken from the system, in use or lately used
 }
 
 // Stats returns the device's statistics, which are zero once it is closed.

@@ -18,7 +18,7 @@ func (rt *runtime) Time(p *plan.Plan) (device.Timing, error) {
 	if err != nil {
 		return device.Timing{}, err
 	}
-	defer rt.heap.free(scratch)
+	defer rt.free(scratch)
 	planning, times := time.Since(start), make([]time.Duration, len(p.Steps))
 	_, err = rt.timeWhole(&plan.Plan{Uploads: p.Uploads})
 	var one plan.Plan

@@ -36,6 +36,7 @@ type packing struct {
 func (*meter) Info() device.Info         { return device.Info{Name: "meter"} }
 func (*meter) Free(plan.Addr) error      { return nil }
 func (*meter) Wait() error               { return nil }
+func (*meter) Shrink() error             { return nil }
 func (*meter) Counters() device.Counters { return device.Counters{} }
 func (*meter) Close() error              { return nil }
 

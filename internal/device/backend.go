@@ -41,11 +41,25 @@ type Backend interface {
 	// Wait returns when all earlier plans are done and their downloads are in
 	// host memory.
 	Wait() error
+	// Shrink gives up the backend's own working memory, which has grown to fit the
+	// largest plan so far. Later plans take what they need.
+	Shrink() error
 	// Counters returns running totals.
 	Counters() Counters
 	// Close finishes queued work and releases everything, memory included.
 	Close() error
 }
+
+// Discarder is a Backend that can give part of an allocation back to the system.
+type Discarder interface {
+	// Discard drops the content of some bytes of an allocation, which no queued work uses.
+	// They take no memory until they are written again. Each end is an end of the
+	// allocation or a multiple of PageBytes.
+	Discard(allocation, from plan.Addr, bytes int64)
+}
+
+// PageBytes is the unit in which memory is discarded: a huge page, so that none is split.
+const PageBytes = 2 << 20
 
 // Runner does the steps of bound plans whose addresses are in host memory, one plan at a time.
 type Runner interface{ Run(p *plan.Plan) }

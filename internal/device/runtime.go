@@ -19,6 +19,9 @@ type Runtime interface {
 	Free(Block)
 	// Track has the device free some holdings once their owner is unreachable.
 	Track(*Holdings)
+	// Dropped says that the caller has let go of so many bytes of the Go heap. If that is
+	// worth a collection, the device soon runs one, which a quiet process would not.
+	Dropped(bytes int64)
 
 	// Run gives a plan's buffers memory, binds it and hands it to the backend.
 	// If it fails for want of memory, it has done nothing.
@@ -38,6 +41,8 @@ type Runtime interface {
 	Waiting() time.Duration
 	// Locks returns the locks that guard all parameters on the device.
 	Locks() *Locks
+	// Quota returns the count of what the host holds for the device's graphs.
+	Quota() *Quota
 	// Info describes the backend.
 	Info() Info
 	// WithLinker calls use with a backend that has a Card. It cannot close meanwhile.

@@ -95,6 +95,11 @@ func (e *Encoder) Forget() {
 	e.plan, e.bundled = nil, e.bundled[:0]
 }
 
+// Shrink gives up the memory that the encoder reuses.
+func (e *Encoder) Shrink() {
+	*e = Encoder{Arithmetic: e.Arithmetic, Wide: e.Wide, Resident: e.Resident}
+}
+
 func (e *Encoder) reset(p *plan.Plan, table, scratch plan.Addr) {
 	e.Forget()
 	if e.programs == nil {
