@@ -14,7 +14,8 @@ type config = device.Config
 
 // MemoryLimit caps the memory that a device holds for values, gradients,
 // parameters and optimizer state. Work that needs more fails with
-// ErrOutOfMemory. The default, 0, is no cap.
+// ErrOutOfMemory. The records and plans of its graphs may take as much again on
+// the host, and a call that would pass that fails likewise. The default, 0, is no cap.
 func MemoryLimit(bytes int64) Option { return func(c *config) { c.MemoryLimit = bytes } }
 
 // Logger makes a device log each plan at debug level, memory growth at info

@@ -63,6 +63,7 @@ func (g *Graph) Revert() error {
 	c.states, c.slots = c.states[:len(c.states)-1], c.slots[:state.firstSlot]
 
 	g.tape.Truncate(state.tape)
+	g.rewindBudget()
 	g.eval.Planner.Revert()
 	g.nodeGradients.forget()
 	g.eval.Memory.Truncate(state.blocks)

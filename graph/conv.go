@@ -83,40 +83,65 @@ func (x Expr) windows(extent, stride [2]int, padding Padding) (w windows, ok boo
 			w.count[axis] = (n-k)/step + 1
 		}
 	}
-	if s.Dim(0)*s.Dim(1) > maxIndexed {
-		x.g.fail(ErrShape, "a channel of shape %v has more than %d elements", s, maxIndexed)
+	if max(s.Dim(0), extent[0])*s.Dim(1) > maxIndexed {
+		x.g.fail(ErrShape, "a channel of shape %v, in windows of %v, has more than %d elements", s, extent, maxIndexed)
 		return w, false
 	}
 	return w, true
 }
 
+// longRun is the number of windows in a column from which it pays to copy their cells as runs.
+const longRun = 16
+
 // patches returns the windows of a valid image, as windows by cells by channels. A cell
 // of the padding is 0, or if clamp is set the nearest one of the image.
-func (x Expr) patches(all windows, clamp bool) Expr {
-	s := x.shape()
-	rows, cols := s.Dim(0), s.Dim(1)
-	window, stride, count, front := all.extent, all.stride, all.count, all.front
-	key := sharedKey{"zero-padded windows", [8]int{rows, cols, window[0], window[1], stride[0], stride[1], int(all.padding)}}
-	if clamp {
-		key.kind = "clamped windows"
-	}
-	list := shape.Of(count[0]*count[1], window[0]*window[1])
-	result := list.With(2, s.Dim(2)).Batched(s.Batch())
-	if !x.g.admits(result) {
+func (x Expr) patches(w windows, clamp bool) Expr {
+	g, s := x.g, x.shape()
+	channel, result := shape.Of(s.Dim(0), s.Dim(1)), w.patchesOf(s)
+	if !g.admits(result) {
 		return failed(x)
 	}
-	cells := x.g.share(key, func() Expr {
-		return x.g.input(list, func(data []float32) {
-			for i := range data {
-				w, cell := i%list.Dim(0), i/list.Dim(0)
-				row := w%count[0]*stride[0] + cell%window[0] - front[0]
-				col := w/count[0]*stride[1] + cell/window[0] - front[1]
-				nearRow, nearCol := min(max(row, 0), rows-1), min(max(col, 0), cols-1)
-				if data[i] = float32(nearRow + rows*nearCol); !clamp && (row != nearRow || col != nearCol) {
-					data[i] = -1
-				}
-			}
-		})
+	if w.count[0] >= longRun && w.stride[1] <= w.extent[1] {
+		return x.slide(w, clamp)
+	}
+	cells := g.share(w.key("cells", s, clamp), func() Expr { // the padding gives -1
+		return g.positions(channel.Size(), 1, 1).reshape(channel).slide(w, clamp).Shift(-1)
 	})
-	return x.index(tape.Index, cells, lanes{1, rows * cols, list.Size(), s.Dim(2) * s.Batch()}, false, result)
+	return x.index(tape.Index, cells, lanes{1, channel.Size(), result.Dim(0) * result.Dim(1), s.Dim(2) * s.Batch()}, false, result)
+}
+
+func (w windows) patchesOf(image shape.Shape) shape.Shape {
+	return shape.Of(w.count[0]*w.count[1], w.extent[0]*w.extent[1], image.Dim(2)).Batched(image.Batch())
+}
+
+// key names some indices of windows in an image.
+func (w windows) key(kind string, image shape.Shape, clamp bool) sharedKey {
+	key := sharedKey{kind, [8]int{image.Dim(0), image.Dim(1), w.extent[0], w.extent[1], w.stride[0], w.stride[1], int(w.padding)}}
+	if clamp {
+		key.numbers[7] = 1
+	}
+	return key
+}
+
+// slide is patches in two steps. The first moves the window down the rows. A column of windows
+// then has each of its cells in one run, and the second step copies those runs.
+func (x Expr) slide(w windows, clamp bool) Expr {
+	if x.node() == nil {
+		return x
+	}
+	g, s, height := x.g, x.shape(), w.extent[0]
+	rows, cols, channels := s.Dim(0), s.Dim(1), s.Dim(2)*s.Batch()
+	along := func(axis int) Expr { // windows by the cells of each
+		at := g.positions(w.count[axis], 0, w.stride[axis]).Add(g.positions(w.extent[axis], -w.front[axis], 1).Transpose())
+		if clamp && w.padding == Same {
+			at = at.Clamp(0, float32(s.Dim(axis)-1))
+		}
+		return at
+	}
+	down := g.share(w.key("rows", s, clamp), func() Expr { return along(0) })
+	runs := g.share(w.key("runs", s, clamp), func() Expr {
+		return along(1).Scale(float32(height)).Reshape(Dims(w.count[1], 1, w.extent[1])).Add(g.positions(height, 0, 1).Transpose())
+	})
+	strips := x.index(tape.Index, down, lanes{1, rows, w.count[0] * height, cols * channels}, false, shape.Of(w.count[0], height, cols, channels))
+	return strips.index(tape.Index, runs, lanes{w.count[0], height * cols, w.count[1] * height * w.extent[1], channels}, false, w.patchesOf(s))
 }

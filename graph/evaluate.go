@@ -3,6 +3,7 @@ package graph
 import (
 	"cmp"
 
+	"github.com/shoal-ml/shoal/graph/internal/merge"
 	"github.com/shoal-ml/shoal/internal/account"
 	"github.com/shoal-ml/shoal/internal/blame"
 )
@@ -75,10 +76,11 @@ func (g *Graph) canRun() error {
 	return g.err
 }
 
-// endRecording begins a flush.
-func (g *Graph) endRecording() {
+// endRecording begins a flush. For a request, it returns the work of the pending nodes.
+func (g *Graph) endRecording() merge.Work {
 	g.tape.EndAtom()
 	g.definitions.flushes++
+	return g.takePending()
 }
 
 // flush computes the pending nodes and the targets, and downloads the first n of

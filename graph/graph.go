@@ -31,6 +31,7 @@ type Graph struct {
 	recentParams [128]recentParam // by the parameter's index, roughly
 
 	definitions   definitions
+	budget        budget
 	habit         habit
 	checkpoints   checkpoints
 	customs       customs
@@ -82,6 +83,7 @@ func (g *Graph) Reset() {
 
 func (g *Graph) clear() {
 	g.eval.Reset()
+	g.resetBudget()
 	g.forgetParams()
 	clear(g.shared)
 	g.definitions.forget()

@@ -22,13 +22,10 @@ func (g *Graph) Input(s Shape, data []float32) Expr {
 
 // input records an Input whose elements are zeros, until fill sets them.
 func (g *Graph) input(s shape.Shape, fill func(data []float32)) Expr {
-	if !g.admits(s) {
+	if !g.admits(s) || !g.affords(tape.Length{Data: s.Size()}, s.Size()) {
 		return g.invalid()
 	}
 	at := len(g.tape.Data)
-	if s.Size() >= tape.MaxWords-at {
-		return g.tooLarge()
-	}
 	g.tape.Data = flat.Zeroed(g.tape.Data, at+s.Size())
 	fill(g.tape.Data[at:])
 	return g.add(tape.Input, 0, uint32(at), g.tape.Intern(s), noArg, noArg)
@@ -145,7 +142,7 @@ func (g *Graph) addRows(table *Param, rows []int) (attr uint32, ok bool) {
 		g.fail(ErrIndex, "no row of table %q was named", t.Name)
 	case bad >= 0:
 		g.fail(ErrIndex, "row %d is outside table %q, which has %d rows", rows[bad], t.Name, t.Rows)
-	default:
+	case len(rows) == 1 || g.affords(tape.Length{Attrs: len(rows)}, len(rows)*t.Width):
 		attr, ok = g.tape.AddAttrs(slot), true
 		g.tape.AddAttrs(rows...)
 	}

@@ -160,7 +160,7 @@ func TestOperationsAtAndPastTheLimits(t *testing.T) {
 				g.Reset()
 				y := call(g, op, arguments)
 				if err := g.Err(); err != nil {
-					if refused++; !isAnyOf(err, graph.ErrShape, graph.ErrIndex, graph.ErrArgument, graph.ErrTooLarge) {
+					if refused++; !isAnyOf(err, graph.ErrShape, graph.ErrIndex, graph.ErrArgument, graph.ErrTooLarge, exec.ErrOutOfMemory) {
 						t.Errorf("%s: %v", what, err)
 					}
 					return

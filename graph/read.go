@@ -1,6 +1,9 @@
 package graph
 
-import "github.com/shoal-ml/shoal/internal/shape"
+import (
+	"github.com/shoal-ml/shoal/internal/shape"
+	"github.com/shoal-ml/shoal/internal/tape"
+)
 
 // Values returns the elements of x in a new slice, in column-major order with
 // the minibatch slowest.
@@ -23,6 +26,9 @@ func (g *Graph) readNew(ids []int32, size int) ([]float32, error) {
 	if size >= largeRead {
 		if err := g.Forward(); err != nil {
 			return nil, err
+		}
+		if g.budget.binds && !g.withinBudget(tape.Length{}, size) {
+			return nil, g.err
 		}
 	}
 	values := make([]float32, size)

@@ -11,7 +11,7 @@ const noArg = tape.NoArg
 // add records a node whose shape is known to be good.
 func (g *Graph) add(op tape.Op, fn uint8, attr uint32, s tape.ShapeID, a, b int32) Expr {
 	t := &g.tape
-	if t.Full() {
+	if t.Full() || g.budget.refusal != nil {
 		return g.tooLarge()
 	}
 	if g.debug {
@@ -20,6 +20,9 @@ func (g *Graph) add(op tape.Op, fn uint8, attr uint32, s tape.ShapeID, a, b int3
 	id := t.Add(op, fn, attr, s, a, b)
 	if g.recordSites {
 		g.sites = append(g.sites[:id], blame.Site())
+	}
+	if g.budget.binds && !g.charge(id) {
+		return g.invalid()
 	}
 	return Expr{g, id, t.Epoch}
 }
@@ -52,15 +55,13 @@ func (g *Graph) addElem(fn uint8, attr uint32, s tape.ShapeID, a, b int32, flags
 	return Expr{g, id, t.Epoch}
 }
 
-func (g *Graph) tooLarge() Expr {
-	return g.fail(ErrTooLarge, "the graph has reached its limit of %d nodes, or of %d input elements, arguments or indices",
-		tape.MaxNodes, tape.MaxWords)
-}
-
 // addShaped records a node after checking its shape against the limits.
 func (g *Graph) addShaped(op tape.Op, fn uint8, attr uint32, s shape.Shape, a, b int32) Expr {
 	if err := s.Check(); err != nil {
 		return g.fail(ErrShape, "%v", err)
+	}
+	if g.budget.refusal != nil { // not even the shape is kept
+		return g.tooLarge()
 	}
 	return g.add(op, fn, attr, g.tape.Intern(s), a, b)
 }
@@ -78,8 +79,8 @@ func (g *Graph) addVariadicFn(op tape.Op, fn uint8, attr uint32, s tape.ShapeID)
 // addArgs puts g.ids on the tape, and returns their bounds there.
 func (g *Graph) addArgs() (first, end int32) {
 	t := &g.tape
-	if first = int32(len(t.Args)); len(t.Args)+len(g.ids) >= tape.MaxWords {
-		t.EndAtom() // so that add will refuse the node
+	if first = int32(len(t.Args)); len(t.Args)+len(g.ids) > cap(t.Args) {
+		t.EndAtom() // so that add will check the node against the limits
 	}
 	t.Args = append(t.Args, g.ids...)
 	return first, int32(len(t.Args))

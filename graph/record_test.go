@@ -25,7 +25,7 @@ func TestAFullGraphRefusesMore(t *testing.T) {
 	}
 	wantFull("nodes", last.Tanh())
 	wantFull("input elements", g.OneHot(tape.MaxWords, 0))
-	wantFull("indices", g.Constant(Dims(1, tape.MaxWords/2).Batched(2), 0).Pick(0, 0, 0))
+	wantFull("indices", g.Constant(Dims(tape.MaxWords), 0).SumSegments(0, tape.MaxWords))
 	if v, err := g.Constant(Dims(1), 2).Scalar(); v != 2 || err != nil {
 		t.Errorf("after a Reset: %g, %v", v, err)
 	}

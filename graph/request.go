@@ -19,8 +19,7 @@ func (g *Graph) readFromServer(targets []int32, into []float32) error {
 	if err := whyDone(r.ctx); err != nil {
 		return err
 	}
-	g.endRecording()
-	r.Work = r.Pending()
+	r.Work = g.endRecording()
 	r.Work.Elements += int64(len(into))
 	if limit := r.server.limits.flush; r.Work.Exceeds(limit) {
 		return failf(ErrTooLarge, "the request has %d new nodes of %d elements, and a flush admits %d of %d",

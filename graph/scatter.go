@@ -20,7 +20,7 @@ func (x Expr) ScatterAdd(axis, n int, indices ...int) Expr {
 		return failed(x)
 	}
 	inner, _, _ := s.Around(axis)
-	attr, ok := x.g.addBands(inner*n, inner, len(indices), func(j int) int { return indices[j] * inner })
+	attr, ok := x.g.addBands(result, inner*n, inner, len(indices), func(j int) int { return indices[j] * inner })
 	if !ok {
 		return failed(x)
 	}
@@ -34,16 +34,21 @@ func (x Expr) SumSegments(axis int, lengths ...int) Expr {
 		return failed(x)
 	}
 	g, left := x.g, x.shape().Dim(axis)
-	g.indices = g.indices[:0]
-	for segment, length := range lengths {
+	for _, length := range lengths {
 		if left -= length; length < 0 || left < 0 {
 			left = -1
 			break
 		}
-		g.indices = flat.Extended(g.indices, len(g.indices)+length, segment)
 	}
 	if left != 0 {
 		return g.fail(ErrShape, "the lengths of %d segments do not make up %s of shape %v", len(lengths), axisName(axis), x.shape())
+	}
+	if !g.affords(tape.Length{Attrs: x.shape().Dim(axis)}, 0) {
+		return g.invalid()
+	}
+	g.indices = g.indices[:0]
+	for segment, length := range lengths {
+		g.indices = flat.Extended(g.indices, len(g.indices)+length, segment)
 	}
 	return x.ScatterAdd(axis, len(lengths), g.indices...)
 }

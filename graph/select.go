@@ -54,7 +54,11 @@ func (x Expr) SliceStep(axis, from, to, step int) Expr {
 	if step < 1 {
 		return x.g.fail(ErrIndex, "the step %d is below 1", step)
 	}
-	return x.selectEach(axis, (to-from-1)/step+1, func(j int) int { return j * step })
+	m := (to-from-1)/step + 1
+	if result := x.shape().With(axis, m); x.isBetterIndexed(axis, result, m) {
+		return x.selectAt(axis, x.g.positions(m, 0, step), result)
+	}
+	return x.selectEach(axis, m, func(j int) int { return j * step })
 }
 
 // Select returns the slices of x at some indices along an axis, which may repeat.
@@ -78,14 +82,14 @@ func (x Expr) take(result shape.Shape, height, rows, bands int, first func(band 
 		return failed(x)
 	}
 	if !isExcerpt {
-		attr, ok := g.addBands(height, rows, bands, first)
+		attr, ok := g.addBands(result, height, rows, bands, first)
 		if !ok {
 			return failed(x)
 		}
 		return x.derive(tape.Take, 0, attr, result)
 	}
 	attr := g.tape.AddAttrs(int(x.node().Attr))
-	if _, ok := g.addBands(height, rows, bands, first); !ok {
+	if _, ok := g.addBands(result, height, rows, bands, first); !ok {
 		return failed(x)
 	}
 	if columns := x.size() / height; rows == 1 && bands > 1 && columns > 1 { // rows are much faster to copy end to end
@@ -103,10 +107,9 @@ func weightFlag(pieces int, result shape.Shape) uint8 {
 }
 
 // addBands adds the attributes of a tape.Take, or fails the graph.
-func (g *Graph) addBands(height, rows, bands int, first func(band int) int) (attr uint32, ok bool) {
+func (g *Graph) addBands(result shape.Shape, height, rows, bands int, first func(band int) int) (attr uint32, ok bool) {
 	t := &g.tape
-	if bands >= tape.MaxWords-len(t.Attrs) {
-		g.tooLarge()
+	if !g.affords(tape.Length{Attrs: bands}, result.Size()) {
 		return 0, false
 	}
 	attr = t.AddAttrs(height, rows, bands)
@@ -157,6 +160,12 @@ func (x Expr) Pick(axis int, indices ...int) Expr {
 		return x.take(result, x.size(), inner, batch, func(b int) int { return (b%s.Batch()*n + indices[b]) * inner })
 	case s.Batch() == 1:
 		return x.Select(axis, indices...).swap(inner, batch, outer, result)
+	case x.isBetterIndexed(axis, result, outer*batch):
+		at := x.g.indexInput(shape.Of().Batched(batch), indices)
+		if at.node() == nil {
+			return at
+		}
+		return x.gather(axis, at.broadcast(s.With(axis, 1))).reshape(result)
 	}
 	return x.take(result, x.size(), inner, outer*batch, func(band int) int {
 		b, o := band/outer, band%outer
@@ -187,7 +196,11 @@ func (x Expr) indexEach(axis int, indices []int) Expr {
 	if len(indices) != each.Size() {
 		return x.g.fail(ErrShape, "%d indices for %s of shape %v", len(indices), axisName(axis), x.shape())
 	}
-	return x.g.input(each, func(data []float32) {
+	return x.g.indexInput(each, indices)
+}
+
+func (g *Graph) indexInput(s shape.Shape, indices []int) Expr {
+	return g.input(s, func(data []float32) {
 		for i, index := range indices {
 			data[i] = float32(index)
 		}

@@ -1,9 +1,6 @@
 package graph
 
-import (
-	"github.com/shoal-ml/shoal/internal/shape"
-	"github.com/shoal-ml/shoal/internal/tape"
-)
+import "github.com/shoal-ml/shoal/internal/shape"
 
 // Conv1D slides filters along the columns of a matrix, without padding or flipping.
 // The filters are rows by width by number, and the result has a row for each.
@@ -34,7 +31,14 @@ func (x Expr) ngrams(n int) Expr {
 		return x.g.fail(ErrShape, "shape %v has no run of %d columns", s, n)
 	}
 	runs := cols - n + 1
-	return x.take(shape.Of(rows, n, runs).Batched(s.Batch()), rows*cols, rows*n, runs, func(i int) int { return i * rows })
+	result := shape.Of(rows, n, runs).Batched(s.Batch())
+	if !x.g.admits(result) {
+		return failed(x)
+	}
+	if x.isBetterIndexed(1, result, n*runs) { // the gradient of bands that overlap has a term for each column of each
+		return x.selectAt(1, x.g.positions(n, 0, 1).Add(x.g.positions(runs, 0, 1).Transpose()), result)
+	}
+	return x.take(result, rows*cols, rows*n, runs, func(i int) int { return i * rows })
 }
 
 // FoldRows returns the sum of each n rows of a matrix in turn.
@@ -51,26 +55,25 @@ func (x Expr) FoldRows(n int) Expr {
 
 // CircularConv returns the vector Σᵢ x[i]·y[(k − i) mod n] of two vectors of n
 // elements. It takes time and memory in proportion to n².
-func (x Expr) CircularConv(y Expr) Expr { return x.circular(y, -1) }
+func (x Expr) CircularConv(y Expr) Expr { return x.circular(y, true) }
 
 // CircularCorr returns the vector Σᵢ x[i]·y[(k + i) mod n], like CircularConv.
-func (x Expr) CircularCorr(y Expr) Expr { return x.circular(y, 1) }
+func (x Expr) CircularCorr(y Expr) Expr { return x.circular(y, false) }
 
-func (x Expr) circular(y Expr, sign int) Expr {
+// circular cuts n+1 copies of y into n columns, each of which then starts one element later.
+func (x Expr) circular(y Expr, flipped bool) Expr {
 	if !sameDims(x, y) || !x.isVector() {
 		return failed(x, y)
 	}
 	n, batch := y.shape().Dim(0), y.shape().Batch()
-	square := shape.Of(n, n)
-	if !x.g.admits(square.Batched(batch)) {
+	turns, first := y.reshape(shape.Of(n).Batched(batch)), 0
+	if turns.node() == nil || !x.g.admits(shape.Of(n, n+1).Batched(batch)) {
 		return failed(x)
 	}
-	cells := x.g.share(sharedKey{"circulant", [8]int{n, sign}}, func() Expr {
-		return x.g.input(square, func(data []float32) {
-			for at := range data {
-				data[at] = float32((at%n + sign*(at/n) + n) % n)
-			}
-		})
-	})
-	return y.index(tape.Index, cells, lanes{1, n, n * n, batch}, false, square.Batched(batch)).MatMul(x)
+	turns = turns.broadcast(shape.Of(n, n+1).Batched(batch)).reshape(shape.Of(n+1, n).Batched(batch))
+	if flipped {
+		backwards := x.g.share(sharedKey{"backwards", [8]int{n}}, func() Expr { return x.g.positions(n, n-1, -1) })
+		x, first = x.selectAt(0, backwards, x.shape()), 1
+	}
+	return turns.MatMul(x.Reshape(Dims(n))).Slice(0, first, first+n)
 }

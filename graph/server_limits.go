@@ -10,7 +10,7 @@ type limits struct {
 
 const maxRunning = 1 << 20
 
-var defaultLimits = limits{running: 256, queued: 1024, flush: merge.Work{Nodes: 1 << 18, Elements: 1 << 27}}
+var defaultLimits = limits{running: 256, queued: 1024, flush: merge.Work{Nodes: 1 << 28, Elements: 1 << 40}}
 
 // MaxRequests sets how many requests a Server runs at once, which is the widest that
 // a batch can be, and how many more it queues. The defaults are 256 and 1,024.
@@ -22,9 +22,9 @@ func MaxRequests(running, queued int) Option {
 	})
 }
 
-// MaxFlush caps the work of one flush of a Server: its nodes, and the elements of all
-// their values. Requests that do not fit wait for the next flush, and a read that is
-// over the cap by itself fails with ErrTooLarge. The defaults are 2¹⁸ and 2²⁷.
+// MaxFlush caps what a request of a Server may record between two reads: its nodes, and the
+// elements of all their values and of the read. The call that passes the cap fails with
+// ErrTooLarge, and the request records nothing more. The defaults are 2²⁸ and 2⁴⁰.
 func MaxFlush(nodes, elements int) Option {
 	return option("MaxFlush", func(c *config) {
 		c.checks.Require(nodes >= 1 && elements >= 1, "a flush must admit at least 1 node and 1 element, not %d and %d", nodes, elements)

@@ -194,7 +194,7 @@ func TestServerKeepsOnlySmallGraphs(t *testing.T) {
 	must(t, server.Close())
 	runtime.GC()
 	for n, g := range graphs {
-		if kept := g.Value() != nil; kept != (n == small) {
+		if kept := g.Value() != nil; kept != (n != large) { // what is refused takes no room
 			t.Errorf("the graph that held %d elements is kept: %v", n, kept)
 		}
 	}

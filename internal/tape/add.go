@@ -40,6 +40,12 @@ func (t *Tape) FirstAtom(node int32) int {
 // EndAtom has the next node begin an atom.
 func (t *Tape) EndAtom() { t.shortCuts = shortCuts{} }
 
+// Fence lets at most so many more nodes take a short cut. It holds until the next Add.
+func (t *Tape) Fence(nodes int) {
+	t.room = min(t.room, len(t.Nodes)+nodes)
+	t.atomEnd = min(t.atomEnd, t.room)
+}
+
 // Add appends a node and returns its id. The last two arguments are its Args.
 func (t *Tape) Add(op Op, fn uint8, attr uint32, s ShapeID, a, b int32) int32 {
 	t.Nodes = slices.Grow(t.Nodes, 1)

@@ -11,17 +11,13 @@ func (w Work) Plus(more Work) Work { return Work{w.Nodes + more.Nodes, w.Element
 // Exceeds reports whether either count is over a limit.
 func (w Work) Exceeds(limit Work) bool { return w.Nodes > limit.Nodes || w.Elements > limit.Elements }
 
-// Pending returns the work of a request's pending nodes.
-func (r *Request) Pending() Work {
-	return workOf(r.tape, int32(r.flushed.Nodes), int32(len(r.tape.Nodes)))
-}
-
-func workOf(t *tape.Tape, from, to int32) (w Work) {
+// WorkOf returns the work of some nodes.
+func WorkOf(t *tape.Tape, from, to int32) (w Work) {
 	for id := from; id < to; id++ {
 		switch n := &t.Nodes[id]; {
 		case n.Op == tape.Call:
 			d, _ := t.DefinitionOf(n)
-			w = w.Plus(workOf(t, d.First+int32(len(t.ArgsOf(n))), d.Return))
+			w = w.Plus(WorkOf(t, d.First+int32(len(t.ArgsOf(n))), d.Return))
 		case n.Op == tape.Operand: // a definition counts only where it is called
 			for t.Nodes[id].Op != tape.Return {
 				id++
