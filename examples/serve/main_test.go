@@ -184,6 +184,7 @@ const sentence = `{"words": ["a"]}`
 func TestBusyLateAndCancelledRequests(t *testing.T) {
 	gate := make(chan bool)
 	s := start(t, newDevice(t), "-running 1 -queued 1", echo(gate), io.Discard)
+	s.halfClose = 0
 	replies := make(chan string)
 	go func() { replies <- ask(t.Context(), s, "POST /tag", sentence) }()
 	until(func() bool { return s.batcher.Stats().Running == 1 })
@@ -193,7 +194,8 @@ func TestBusyLateAndCancelledRequests(t *testing.T) {
 	contains(t, ask(t.Context(), s, "POST /tag", sentence), `503 {"error":"the server is busy"}`)
 	contains(t, ask(t.Context(), s, "GET /metrics", ""), "\nshoal_requests_running 1\n", "\nshoal_requests_queued 1\n")
 	cancel()
-	contains(t, <-replies, "499 ")
+	contains(t, <-replies, "408 ", "connection was closed")
+	contains(t, ask(t.Context(), s, "GET /metrics", ""), `{code="499"} 1`)
 
 	hasty := start(t, s.dev, "-timeout 1ms", s.tag, io.Discard)
 	hasty.batcher = s.batcher

@@ -27,6 +27,7 @@ type options struct {
 	cli.Setup
 	address, load     string
 	maxBody, maxWords int
+	maxChars          int
 	running, queued   int
 	timeout           time.Duration
 }
@@ -47,6 +48,7 @@ func parse(args []string, stdout io.Writer) (*options, error) {
 	})
 	flags.IntVar(&o.maxBody, "max-body", 64<<10, "most `bytes` of a request's body")
 	flags.IntVar(&o.maxWords, "max-words", 512, "most `words` of a sentence")
+	flags.IntVar(&o.maxChars, "max-chars", 8192, "most `characters` of all words of a sentence")
 	flags.IntVar(&o.running, "running", 256, "most `requests` that run at once, and so the widest batch")
 	flags.IntVar(&o.queued, "queued", 1024, "most `requests` that wait to run; more are refused")
 	flags.DurationVar(&o.timeout, "timeout", 10*time.Second, "`time` for a request to arrive, and again for it to be tagged")
@@ -63,5 +65,6 @@ func parse(args []string, stdout io.Writer) (*options, error) {
 	}
 	return &o, cmp.Or(o.Check(),
 		cli.InRange("max-body", o.maxBody, 1, 1<<26), cli.InRange("max-words", o.maxWords, 1, 1<<16),
+		cli.InRange("max-chars", o.maxChars, 1, 1<<26),
 		cli.InRange("running", o.running, 1, 1<<16), cli.InRange("queued", o.queued, 0, 1<<20))
 }

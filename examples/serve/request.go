@@ -42,9 +42,14 @@ func (s *service) readWords(w http.ResponseWriter, r *http.Request) ([]string, e
 }
 
 func (s *service) readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, int64(s.maxBody)))
+	var body []byte
+	var err error
+	announced := r.ContentLength > int64(s.maxBody)
+	if !announced {
+		body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, int64(s.maxBody)))
+	}
 	switch _, tooLong := errors.AsType[*http.MaxBytesError](err); {
-	case tooLong:
+	case announced || tooLong:
 		return nil, refuse(http.StatusRequestEntityTooLarge, "the body has more than %d bytes", s.maxBody)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, refuse(http.StatusRequestTimeout, "the body did not arrive within %v", s.timeout)
@@ -63,13 +68,17 @@ func (s *service) checkWords(words []string) error {
 	case len(words) > s.maxWords:
 		return refuse(http.StatusRequestEntityTooLarge, "the sentence has %d words, and the limit is %d", len(words), s.maxWords)
 	}
+	chars := 0 // a model that spells takes a step for each
 	for i, word := range words {
-		switch {
+		switch chars += utf8.RuneCountInString(word); {
 		case word == "":
 			return refuse(http.StatusBadRequest, "word %d is empty", i+1)
 		case len(word) > maxWordBytes:
 			return refuse(http.StatusRequestEntityTooLarge, "word %d has %d bytes, and the limit is %d", i+1, len(word), maxWordBytes)
 		}
+	}
+	if chars > s.maxChars {
+		return refuse(http.StatusRequestEntityTooLarge, "the words have %d characters, and the limit is %d", chars, s.maxChars)
 	}
 	return nil
 }

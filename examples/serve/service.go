@@ -21,11 +21,13 @@ type service struct {
 	tag     tagFunc
 	log     *slog.Logger
 	meters  *meters
+
+	halfClose time.Duration // see whileWanted
 }
 
 func newService(dev *exec.Device, o *options, tag tagFunc, log *slog.Logger) *service {
 	batcher := graph.NewServer(dev, graph.MaxRequests(o.running, o.queued), graph.Autobatch(o.Strategy))
-	return &service{o, dev, batcher, tag, log, newMeters(dev, batcher)}
+	return &service{o, dev, batcher, tag, log, newMeters(dev, batcher), 100 * time.Millisecond}
 }
 
 func (s *service) routes() http.Handler {
@@ -54,13 +56,28 @@ func (s *service) tagRequest(w http.ResponseWriter, r *http.Request) (tags []str
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), s.timeout)
+	ctx, cancel := s.whileWanted(r)
 	defer cancel()
 	err = s.batcher.Do(ctx, func(g *graph.Graph) (err error) {
 		tags, err = s.tag(g, words)
 		return err
 	})
 	return tags, err
+}
+
+// whileWanted returns a context that ends at the timeout, or when the client has gone.
+//
+// A client that has gone looks like one that has only closed its sending side. But that one does
+// so as soon as it has sent its request, and then waits for the reply.
+func (s *service) whileWanted(r *http.Request) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), s.timeout)
+	arrived := time.Now()
+	stop := context.AfterFunc(r.Context(), func() {
+		if time.Since(arrived) >= s.halfClose {
+			cancel()
+		}
+	})
+	return ctx, func() { stop(); cancel() }
 }
 
 func (s *service) handleHealth(w http.ResponseWriter, r *http.Request) {
@@ -80,7 +97,11 @@ func (s *service) send(w http.ResponseWriter, r *http.Request, body reply, err e
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.WriteHeader(status)
+	if status == statusClientGone { // it may still be listening
+		w.WriteHeader(http.StatusRequestTimeout)
+	} else {
+		w.WriteHeader(status)
+	}
 	_ = json.NewEncoder(w).Encode(body) // it fails only if the client has gone
 	return status
 }
@@ -97,7 +118,8 @@ func refuse(status int, format string, args ...any) *refusal {
 	return &refusal{status, fmt.Sprintf(format, args...)}
 }
 
-// statusClientGone is nginx's code for a client that did not wait for its reply.
+// statusClientGone is nginx's code for a client that did not wait for its reply. It is for the log
+// and the metrics, and is never sent.
 const statusClientGone = 499
 
 // explain keeps the library's messages, which name files and may hold a stack, for the log.
@@ -111,11 +133,11 @@ func (s *service) explain(err error) *refusal {
 	case errors.Is(err, exec.ErrClosed), errors.Is(err, exec.ErrDeviceLost):
 		return refuse(http.StatusServiceUnavailable, "the device is not available")
 	case errors.Is(err, graph.ErrTooLarge):
-		return refuse(http.StatusRequestEntityTooLarge, "the sentence is too much work for one batch")
+		return refuse(http.StatusRequestEntityTooLarge, "the sentence is too much work for one request")
 	case errors.Is(err, context.DeadlineExceeded):
 		return refuse(http.StatusGatewayTimeout, "the sentence was not tagged within %v", s.timeout)
 	case errors.Is(err, context.Canceled):
-		return refuse(statusClientGone, "the request was cancelled")
+		return refuse(statusClientGone, "the connection was closed before the sentence was tagged")
 	}
 	return refuse(http.StatusInternalServerError, "tagging failed; the server's log says why")
 }
