@@ -30,24 +30,33 @@ type bertLayer struct {
 }
 
 func newBERT(params *graph.Params, n int) *bert {
-	norm := func(p *graph.Params) *nn.LayerNorm { return nn.NewLayerNorm(p, n, nn.Epsilon(bertEpsilon)) }
 	m := &bert{
 		tokens: params.AddTable("tokens", bertTokens, graph.Dims(n), graph.Uniform(-0.1, 0.1)),
 		places: params.AddTable("places", bertPlaces, graph.Dims(n), graph.Uniform(-0.1, 0.1)),
-		norm:   norm(params.Sub("norm")),
+		norm:   newBERTNorm(params.Sub("norm"), n),
 	}
 	for i := range m.layers {
-		p := params.Sub(fmt.Sprint("layer", i+1))
-		m.layers[i] = bertLayer{
-			attention: nn.NewAttention(p.Sub("attention"), n, bertHeads),
-			up:        nn.NewLinear(p.Sub("up"), n, 4*n),
-			down:      nn.NewLinear(p.Sub("down"), 4*n, n),
-			norm1:     norm(p.Sub("norm1")),
-			norm2:     norm(p.Sub("norm2")),
-		}
+		m.layers[i] = newBERTLayer(params.Sub(fmt.Sprint("layer", i+1)), n)
 	}
 	return m
 }
+
+func newBERTLayer(p *graph.Params, n int, attention ...nn.Option) bertLayer {
+	return bertLayer{
+		attention: nn.NewAttention(p.Sub("attention"), n, bertHeads, attention...),
+		up:        nn.NewLinear(p.Sub("up"), n, 4*n),
+		down:      nn.NewLinear(p.Sub("down"), 4*n, n),
+		norm1:     newBERTNorm(p.Sub("norm1"), n),
+		norm2:     newBERTNorm(p.Sub("norm2"), n),
+	}
+}
+
+func newBERTNorm(p *graph.Params, n int) *nn.LayerNorm {
+	return nn.NewLayerNorm(p, n, nn.Epsilon(bertEpsilon))
+}
+
+// bertWidth is 384 where the size of the other workloads is 256.
+func bertWidth(hidden int) int { return bertHeads * max(hidden/8, 1) }
 
 // mean returns the mean of the last layer over a sentence's tokens.
 func (m *bert) mean(g *graph.Graph, tokens []int) graph.Expr {

@@ -25,11 +25,10 @@ func treebankLengths(path string) (lengths []int, err error) {
 
 func fixedLength(n int) lengthReader { return func(string) ([]int, error) { return []int{n}, nil } }
 
-// encoder has a width of 384 where that of the other workloads is 256.
 func encoder(read lengthReader, classifies bool) loader {
 	return func(path string, hidden int) (builder, error) {
 		lengths, err := read(path)
-		width := bertHeads * max(hidden/8, 1)
+		width := bertWidth(hidden)
 		return func(p *graph.Params) model {
 			m, sentence := newBERT(p, width), randomSentences(lengths)
 			if !classifies {

@@ -76,7 +76,7 @@ func parse(args []string, stdout io.Writer) (*options, error) {
 	o.Declare(&flags)
 	flags.BoolVar(&o.json, "json", false, "print one JSON object a line")
 	flags.IntVar(&o.runs, "runs", 3, "report the median of this many runs")
-	flags.IntVar(&o.steps, "steps", 0, "timed steps in a run (default: 50, but more for serve-lone, serve-soak and decode)")
+	flags.IntVar(&o.steps, "steps", 0, "timed steps in a run (default: 50, but those that serve, decode or generate may have their own)")
 	flags.StringVar(&o.profile.Path, "cpuprofile", "", "write a CPU profile of one workload's runs to a `file`")
 	cli.DeclareOverwrite(&flags, &o.profile.Replace)
 	flags.TextVar(&o.without, "without", planning.Pass(0), "`passes` to switch off, from "+planning.AllPasses.String())

@@ -76,13 +76,19 @@ func TestWorkloadsReportTheirOwnFigures(t *testing.T) {
 		"serve-lone": "median_delay_us median_ms p1_delay_us p99_delay_us",
 		"serve-soak": "device_mb_early device_mb_late heap_mb_early heap_mb_late requests",
 		"decode":     "each_first_us each_last_us served_first_us served_last_us",
+		"generate":   "device_peak_mb kb_per_token",
+		"serve-mixed": "crowd_small_refused crowd_wait_max_ms crowd_wait_median_ms crowd_wait_p99_ms crowd_words_per_s " +
+			"large_small_refused large_wait_max_ms large_wait_median_ms large_wait_p99_ms large_words_per_s",
+		"serve-overload": "answers_per_s best_per_s clients deadline_ms late long_answers_per_s long_best_per_s long_clients " +
+			"long_deadline_ms long_late long_of_best long_refused of_best refused",
 	} {
 		w, err := findWorkload(name)
 		if err != nil {
 			t.Fatal(err)
 		}
 		r := measured(t, w, "")
-		if got := strings.Join(slices.Sorted(maps.Keys(r.Figures)), " "); got != want || r.ExamplesPerS <= 0 ||
+		rate := max(r.ExamplesPerS, r.Figures["best_per_s"]) // under overload, the count in time is up to the clock
+		if got := strings.Join(slices.Sorted(maps.Keys(r.Figures)), " "); got != want || rate <= 0 ||
 			name == "parser" && r.Figures["flushes"] != 4 {
 			t.Errorf("got %+v, want the figures %s", r, want)
 		}

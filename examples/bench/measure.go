@@ -92,6 +92,8 @@ func megabytes(bytes int64) float64 { return float64(bytes) / (1 << 20) }
 
 func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
 
+func milliseconds(d time.Duration) float64 { return microseconds(d) / 1000 }
+
 // quantile sorts some times, and returns the one that a share of them do not exceed.
 func quantile(times []time.Duration, share float64) time.Duration {
 	slices.Sort(times)

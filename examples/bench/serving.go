@@ -20,18 +20,18 @@ var (
 )
 
 // newServer returns a server with room for all clients, and one more.
-func (t trial) newServer() *graph.Server {
-	return graph.NewServer(t.dev, t.passes(), graph.Seed(t.Seed), graph.Autobatch(t.Strategy), graph.MaxRequests(t.Batch+1, 0))
+func (t trial) newServer() *graph.Server { return t.serverWith(graph.MaxRequests(t.Batch+1, 0)) }
+
+func (t trial) serverWith(limits ...graph.Option) *graph.Server {
+	return graph.NewServer(t.dev, append(limits, t.passes(), graph.Seed(t.Seed), graph.Autobatch(t.Strategy))...)
 }
 
-// request has a server answer the nth example, and returns how long that took.
-func (t trial) request(server *graph.Server, n int) (time.Duration, error) {
-	start := time.Now()
-	err := server.Do(context.Background(), func(g *graph.Graph) error {
+// examples returns the request that answers the treebank's own examples.
+func (t trial) examples() request {
+	return func(g *graph.Graph, n int) error {
 		_, err := t.answer(g, n)
 		return err
-	})
-	return time.Since(start), err
+	}
 }
 
 // clients requests an example for each latency, from the first on. Each client waits
@@ -39,11 +39,11 @@ func (t trial) request(server *graph.Server, n int) (time.Duration, error) {
 func (t trial) clients(server *graph.Server, first int, latencies []time.Duration) error {
 	var taken atomic.Int64
 	var all sync.WaitGroup
-	errs := make([]error, t.Batch)
+	request, errs := t.examples(), make([]error, t.Batch)
 	for client := range errs {
 		all.Go(func() {
 			for i := int(taken.Add(1)) - 1; i < len(latencies) && errs[client] == nil; i = int(taken.Add(1)) - 1 {
-				latencies[i], errs[client] = t.request(server, first+i)
+				latencies[i], errs[client] = request.send(server, first+i, 0)
 			}
 		})
 	}
@@ -68,8 +68,8 @@ func timeClients(t trial) (result, error) {
 	return result{ExamplesPerS: perSecond, Allocs: ratio(allocations()-allocated, t.steps), Figures: map[string]float64{
 		"of_offline": perSecond / offline.ExamplesPerS,
 		"width":      float64(after.Reads-before.Reads) / float64(after.Flushes-before.Flushes),
-		"median_ms":  microseconds(quantile(latencies, 0.5)) / 1000,
-		"p99_ms":     microseconds(quantile(latencies, 0.99)) / 1000,
+		"median_ms":  milliseconds(quantile(latencies, 0.5)),
+		"p99_ms":     milliseconds(quantile(latencies, 0.99)),
 	}}, err
 }
 
@@ -80,7 +80,7 @@ const idleTime = time.Millisecond
 // server. The delay is the difference. Here a step is one request.
 func timeLoneRequests(t trial) (result, error) {
 	t.Batch = 1
-	alone, server := newInferrer(t), t.newServer()
+	alone, server, request := newInferrer(t), t.newServer(), t.examples()
 	defer alone.close()
 	defer server.Close()
 	var latencies, delays []time.Duration
@@ -93,7 +93,7 @@ func timeLoneRequests(t trial) (result, error) {
 		_, errAlone := t.answer(alone.g, n)
 		direct := time.Since(start)
 		time.Sleep(idleTime)
-		served, err := t.request(server, n)
+		served, err := request.send(server, n, 0)
 		if err = cmp.Or(errAlone, err); err != nil {
 			return result{}, err
 		}
@@ -104,7 +104,7 @@ func timeLoneRequests(t trial) (result, error) {
 	return result{
 		ExamplesPerS: float64(t.steps) / total.Seconds(), Allocs: ratio(allocations()-allocated, warmUp+t.steps),
 		Figures: map[string]float64{
-			"median_ms":       microseconds(quantile(latencies, 0.5)) / 1000,
+			"median_ms":       milliseconds(quantile(latencies, 0.5)),
 			"median_delay_us": microseconds(quantile(delays, 0.5)),
 			"p99_delay_us":    microseconds(quantile(delays, 0.99)),
 			"p1_delay_us":     microseconds(quantile(delays, 0.01)), // how noisy the difference is

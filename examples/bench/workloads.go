@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/shoal-ml/shoal/examples/bench/plain"
@@ -52,7 +54,10 @@ var workloads = []workload{
 	{"serve", "ewt", tagReader, serving},
 	{"serve-lone", "ewt", tagReader, loneRequests},
 	{"serve-soak", "ewt", tagReader, soaking},
+	{"serve-overload", "ewt", tagReader, overloading},
+	{"serve-mixed", "ewt", tagReader, mixing},
 	{"decode", "", decoder, decoding},
+	{"generate", "", generator, generation},
 }
 
 type (
@@ -62,7 +67,7 @@ type (
 	builder func(*graph.Params) model
 )
 
-// model has one of four functions. Of the examples, after the last comes the first.
+// model has the functions that its method needs. Of the examples, after the last comes the first.
 type model struct {
 	// loss records the loss of the nth example.
 	loss func(g *graph.Graph, n int) graph.Expr
@@ -73,6 +78,11 @@ type model struct {
 	answer func(g *graph.Graph, n int) (float32, error)
 	// decode takes a step for each of some times, and fills them in.
 	decode func(g *graph.Graph, times []time.Duration) error
+	// generate chooses some tokens for the nth example, and returns the sum of their numbers.
+	generate func(g *graph.Graph, n, length int) (int, error)
+	// tag takes some words of the treebank, from the first given on, as one sentence. It is
+	// safe for concurrent use.
+	tag func(g *graph.Graph, first, words int) error
 }
 
 var (
@@ -121,12 +131,26 @@ func newParser(p *graph.Params, l *corpus.Lexicon, hidden int, sentences []treeb
 // newTagReader tags a sentence, and answers with the sum of the tags' numbers.
 func newTagReader(p *graph.Params, l *corpus.Lexicon, hidden int, sentences []treebank.Sentence) model {
 	m := tagger.New(p, &l.Words, &l.Labels, tagger.Config{Hidden: hidden})
-	return model{answer: func(g *graph.Graph, n int) (sum float32, err error) {
+	answer := func(g *graph.Graph, n int) (sum float32, err error) {
 		tags, err := m.Predict(g, sentences[n%len(sentences)])
 		for _, tag := range tags {
 			sum += float32(tag)
 		}
 		return sum, err
+	}
+	text := sync.OnceValue(func() (words []treebank.Token) {
+		for _, s := range sentences {
+			words = append(words, s.Words...)
+		}
+		return words
+	})
+	return model{answer: answer, tag: func(g *graph.Graph, first, n int) error {
+		words := text()
+		if len(words) < n {
+			words = slices.Repeat(words, n/len(words)+1)
+		}
+		_, err := m.Predict(g, treebank.Sentence{Words: words[first%(len(words)-n+1):][:n]})
+		return err
 	}}
 }
 
