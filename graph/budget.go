@@ -27,7 +27,7 @@ type budget struct {
 
 // What the host takes, in bytes, on the tape and in the planner's tables.
 const (
-	bytesPerNode, bytesPerOp = 96, 64 // an op is a node of the next flush, or of a cell that it calls
+	bytesPerNode, bytesPerOp = 192, 64 // an op is a node of the next flush, or of a cell that it calls
 	bytesPerMatrix           = 256
 	bytesPerArg              = 32
 	bytesPerAttr             = 48

@@ -18,13 +18,21 @@ func (g *Graph) add(op tape.Op, fn uint8, attr uint32, s tape.ShapeID, a, b int3
 		return g.addAndCheck(op, fn, attr, s, [2]int32{a, b})
 	}
 	id := t.Add(op, fn, attr, s, a, b)
+	if g.recordSites || g.budget.binds {
+		return g.account(id)
+	}
+	return Expr{g, id, t.Epoch}
+}
+
+// account notes the site of the latest node, and charges it to the budget.
+func (g *Graph) account(id int32) Expr {
 	if g.recordSites {
 		g.sites = append(g.sites[:id], blame.Site())
 	}
 	if g.budget.binds && !g.charge(id) {
 		return g.invalid()
 	}
-	return Expr{g, id, t.Epoch}
+	return g.expr(id)
 }
 
 // addVarying is add for a node that is neither light nor repeatable, given the flags of its arguments.
@@ -80,7 +88,7 @@ func (g *Graph) addVariadicFn(op tape.Op, fn uint8, attr uint32, s tape.ShapeID)
 func (g *Graph) addArgs() (first, end int32) {
 	t := &g.tape
 	if first = int32(len(t.Args)); len(t.Args)+len(g.ids) > cap(t.Args) {
-		t.EndAtom() // so that add will check the node against the limits
+		t.Fence(0) // so that add will check the node against the limits
 	}
 	t.Args = append(t.Args, g.ids...)
 	return first, int32(len(t.Args))
