@@ -43,8 +43,9 @@ func (p *planner) lowerBackward(out *plan.Plan, loss int32) error {
 	start := p.journal.mark(out)
 	if !p.hasWholeSchedule {
 		in, _, _ := p.cells.Find(loss)
-		if p.scheduler.Behind(int32(in.Instance())); p.verify() != nil {
-			return p.verify()
+		p.scheduler.Behind(int32(in.Instance()))
+		if err := p.verify(); err != nil {
+			return err
 		}
 	}
 	p.journal.notePass("schedule", start)

@@ -3,7 +3,6 @@ package batcher
 import (
 	"github.com/shoal-ml/shoal/batcher/internal/cells"
 	"github.com/shoal-ml/shoal/batcher/internal/cuts"
-	"github.com/shoal-ml/shoal/batcher/internal/repeats"
 	"github.com/shoal-ml/shoal/internal/plan"
 	"github.com/shoal-ml/shoal/internal/planning"
 )
@@ -13,7 +12,7 @@ type flush struct {
 	plan    *plan.Plan
 	targets []int32
 	since   cells.Length
-	shared  []repeats.Shared
+	shared  []planning.Shared
 	cuts    []cuts.Cut
 }
 

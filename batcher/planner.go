@@ -83,6 +83,13 @@ func (p *planner) Commit(bound *plan.Plan) {
 	}
 }
 
+func (p *planner) Repeats() []planning.Shared {
+	if !p.cfg.Runs(planning.Merge) {
+		return nil
+	}
+	return p.repeats.Find(p.cells.Tape)
+}
+
 func (p *planner) Value(node int32) plan.Addr { return p.lowerer.Value(node) }
 
 func (p *planner) Gradient(node int32) (plan.Addr, bool) { return p.lowerer.Gradient(node) }

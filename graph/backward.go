@@ -32,11 +32,11 @@ func (g *Graph) Backward(loss Expr) error {
 			return err
 		}
 	}
-	g.habit.kept = g.habit.kept || g.habit.firstRead == loss
+	g.lossGuess.isRight = g.lossGuess.isRight || g.lossGuess.firstRead == loss
 	weights := &g.rt.Locks().Weights
 	weights.RLock()
 	defer weights.RUnlock()
-	if err := g.spoil(g.flush([]int32{loss.id}, 0, nil)); err != nil {
+	if err := g.spoil(g.flush([]int32{loss.id}, nil)); err != nil {
 		return err
 	}
 	if err := g.checkCurrent(loss.id); err != nil {
@@ -64,20 +64,20 @@ func (g *Graph) runBackward(planner planning.Planner, loss Expr) error {
 	return g.eval.Run(planner, func(p *plan.Plan) error { return planner.Backward(p, loss.id) })
 }
 
-// habit notices a loop that differentiates the first thing it reads.
-type habit struct {
-	firstRead  Expr // since the last Reset
-	kept, held bool // since the last Reset, and before it
+// lossGuess notices a loop that differentiates the first thing it reads.
+type lossGuess struct {
+	firstRead         Expr // since the last Reset
+	isRight, wasRight bool // since the last Reset, and before it
 }
 
-func (h *habit) reset() { *h = habit{held: h.kept} }
+func (h *lossGuess) reset() { *h = lossGuess{wasRight: h.isRight} }
 
 // anticipate is called while the device computes what the host is about to wait for.
 func (g *Graph) anticipate(x Expr) {
-	if g.habit.firstRead != (Expr{}) {
+	if g.lossGuess.firstRead != (Expr{}) {
 		return
 	}
-	if g.habit.firstRead = x; g.habit.held && x.size() == 1 {
+	if g.lossGuess.firstRead = x; g.lossGuess.wasRight && x.size() == 1 {
 		start := time.Now()
 		g.eval.Planner.Anticipate(x.id)
 		g.eval.Planning += time.Since(start)

@@ -69,7 +69,7 @@ func (g *Graph) takePending() (w merge.Work) {
 // count brings pending up to a node. A definition counts only where it is called.
 func (g *Graph) count(end int32) (w merge.Work) {
 	if b := &g.budget; !g.definitions.recording {
-		w = merge.WorkOf(&g.tape, b.counted, end)
+		w = g.meter.Of(&g.tape, b.counted, end)
 		b.counted, b.pending = end, b.pending.Plus(w)
 	}
 	return w

@@ -11,15 +11,8 @@ type checkpoints struct {
 type checkpoint struct {
 	tape                                tape.Length
 	blocks, customs, firstSlot, flushes int
+	waves                               waveState
 	err                                 error
-}
-
-// nodes returns the number of nodes at the latest checkpoint, or 0.
-func (c *checkpoints) nodes() int {
-	if len(c.states) == 0 {
-		return 0
-	}
-	return c.states[len(c.states)-1].tape.Nodes
 }
 
 func (c *checkpoints) forget() {
@@ -33,12 +26,10 @@ func (g *Graph) Checkpoint() {
 	if !g.atTopLevel() {
 		return
 	}
-	if g.Forward() == nil && g.request != nil {
-		_ = g.spoil(g.request.Settle()) // it sticks
-	}
+	_ = g.Forward() // its error sticks
 	c := &g.checkpoints
 	c.states = append(c.states, checkpoint{
-		g.tape.Len(), g.eval.Memory.Len(), len(g.customs.ops), len(c.slots), g.history.Len(), g.err,
+		g.tape.Len(), g.eval.Memory.Len(), len(g.customs.ops), len(c.slots), g.history.Len(), g.waves.waveState, g.err,
 	})
 	c.slots = append(c.slots, g.tape.Params...)
 	g.eval.Planner.Checkpoint()
@@ -63,14 +54,16 @@ func (g *Graph) Revert() error {
 	c.states, c.slots = c.states[:len(c.states)-1], c.slots[:state.firstSlot]
 
 	g.tape.Truncate(state.tape)
+	g.meter.Forget()
 	g.rewindBudget()
 	g.eval.Planner.Revert()
 	g.nodeGradients.forget()
 	g.eval.Memory.Truncate(state.blocks)
 	g.customs.truncate(state.customs)
 	if g.request != nil {
-		g.request.Truncate(state.tape)
+		g.request.Truncate(state.tape.Nodes)
 	}
+	g.waves.revert(state.waves, state.tape.Nodes)
 	g.history.Truncate(state.flushes)
 	g.outdated.truncate(state.tape.Nodes)
 	g.definitions.forget()

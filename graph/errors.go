@@ -35,7 +35,8 @@ var (
 	// ErrPanic means that an example of Each or a request of a Server has panicked. The
 	// error has the value and the stack.
 	ErrPanic = errors.New("panic")
-	// ErrBusy means that a Server's queue is full, or that other requests hold the memory that one needs.
+	// ErrBusy means that a Server's queue is full, that it would miss the request's deadline, or
+	// that other requests hold the memory that one needs.
 	ErrBusy = errors.New("busy")
 	// ErrWeightsChanged means that a value or a gradient needs weights that a step, a load
 	// or SetValues has replaced since the expression was recorded. Other weights may change,

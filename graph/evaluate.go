@@ -50,7 +50,7 @@ func (g *Graph) spoil(err error) error {
 func (g *Graph) fetch(targets []int32, into []float32) error {
 	weights, n := &g.rt.Locks().Weights, len(targets)
 	weights.RLock()
-	err := g.flush(targets, n, into)
+	err := g.flush(targets, into)
 	if err == nil && n == 1 {
 		g.anticipate(g.expr(targets[0]))
 	}
@@ -83,14 +83,20 @@ func (g *Graph) endRecording() merge.Work {
 	return g.takePending()
 }
 
-// flush computes the pending nodes and the targets, and downloads the first n of
-// those. The caller holds the weights' read lock.
-func (g *Graph) flush(targets []int32, n int, into []float32) error {
+// flush computes the pending nodes and the targets, and downloads those unless into is
+// empty. The caller holds the weights' read lock.
+func (g *Graph) flush(targets []int32, into []float32) error {
 	g.endRecording()
-	g.markOutdated(targets)
 	g.targets = append(g.targets[:0], targets...) // or the caller's would escape to the heap
 	before := g.eval.Flushes
-	if err := g.eval.Flush(g.targets, n, into); err != nil {
+	var err error
+	if g.needsWaves(int32(g.outdated.flushed)) {
+		err = g.flushInWaves(g.targets, into)
+	} else {
+		g.markOutdated(nil, targets)
+		err = g.eval.Flush(g.targets, into)
+	}
+	if err != nil {
 		return err
 	}
 	if g.eval.Flushes > before || len(g.tape.Nodes) > g.history.Nodes() {

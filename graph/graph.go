@@ -5,6 +5,7 @@ import (
 
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph/internal/eval"
+	"github.com/shoal-ml/shoal/graph/internal/merge"
 	"github.com/shoal-ml/shoal/graph/internal/replay"
 	"github.com/shoal-ml/shoal/internal/blame"
 	"github.com/shoal-ml/shoal/internal/device"
@@ -27,12 +28,14 @@ type Graph struct {
 
 	rt           device.Runtime
 	eval         *eval.Evaluator
+	waves        waves
 	stores       []storeSlots
 	recentParams [128]recentParam // by the parameter's index, roughly
 
 	definitions   definitions
+	meter         merge.Meter
 	budget        budget
-	habit         habit
+	lossGuess     lossGuess
 	checkpoints   checkpoints
 	customs       customs
 	checking      bool     // a Debug graph is checking a node
@@ -83,11 +86,13 @@ func (g *Graph) Reset() {
 
 func (g *Graph) clear() {
 	g.eval.Reset()
+	g.meter.Forget()
 	g.resetBudget()
+	g.waves.reset()
 	g.forgetParams()
 	clear(g.shared)
 	g.definitions.forget()
-	g.habit.reset()
+	g.lossGuess.reset()
 	g.history.Truncate(0)
 	g.outdated.truncate(0)
 	g.checkpoints.forget()

@@ -18,37 +18,54 @@ func (o *outdated) truncate(nodes int) {
 	o.flushed, o.causes = min(o.flushed, nodes), o.causes[:min(len(o.causes), nodes)]
 }
 
-// markOutdated looks at the pending nodes and the targets of a flush. The caller holds
-// the weights' read lock.
-func (g *Graph) markOutdated(targets []int32) {
+// markOutdated looks at the older nodes that a flush computes again, at the pending ones and at
+// its targets. The caller holds the weights' read lock.
+func (g *Graph) markOutdated(revived, targets []int32) {
 	t, o := &g.tape, &g.outdated
 	fresh := int32(o.flushed)
 	if o.flushed = len(t.Nodes); len(o.causes) == 0 && !t.WeightsChanged() {
 		return
 	}
 	o.causes = flat.Zeroed(o.causes, len(t.Nodes))
+	for _, id := range revived {
+		g.mark(id, fresh)
+	}
 	for id := fresh; int(id) < len(t.Nodes); id++ {
-		switch n := &t.Nodes[id]; n.Op {
-		case tape.Call:
-			g.markCall(id, fresh)
-		case tape.Result: // its call has marked it
-		default:
-			g.markNode(id, id, fresh)
-		}
+		g.mark(id, fresh)
 	}
 	for _, id := range targets {
 		g.causeOf(id, fresh)
 	}
 }
 
+func (g *Graph) mark(id, fresh int32) {
+	switch g.tape.Nodes[id].Op {
+	case tape.Call:
+		g.markCall(id, fresh)
+	case tape.Result: // its call has marked it
+	default:
+		g.markNode(id, id, fresh)
+	}
+}
+
 // causeOf returns that of a node that a flush reads. The nodes before fresh are of earlier ones.
 func (g *Graph) causeOf(id, fresh int32) int32 {
 	t, causes := &g.tape, g.outdated.causes
-	// A parameter that only products have read has no copy in the graph.
-	if n := &t.Nodes[id]; id < fresh && n.Op == tape.Param && g.eval.Planner.Value(id) == 0 && t.Params[n.Attr].ChangedAfter(id) {
-		causes[id] = int32(n.Attr) + 1
+	switch n := &t.Nodes[id]; {
+	case g.waves.areOn && g.waves.request.Renames(id) >= 0:
+		causes[id] = max(causes[id], g.causeOf(g.waves.request.Renames(id), fresh))
+	case id < fresh && n.Op == tape.Param && !g.hasValue(id) && t.Params[n.Attr].ChangedAfter(id):
+		causes[id] = int32(n.Attr) + 1 // it has no copy in the graph
 	}
 	return causes[id]
+}
+
+// hasValue reports whether a node of an earlier flush is in memory.
+func (g *Graph) hasValue(id int32) bool {
+	if g.waves.areOn {
+		return g.waves.request.HasValue(id)
+	}
+	return g.eval.Planner.Value(id) != 0
 }
 
 // markNode finds the cause of a node, as if it had been recorded at some place.
@@ -78,7 +95,9 @@ func (g *Graph) markCall(call, fresh int32) {
 	}
 	results := t.ArgsOf(&t.Nodes[d.Return])
 	for k, result := range results[:min(len(results), len(causes)-int(call))] { // a full tape lacks some
-		causes[int(call)+k] = g.causeOf(result, fresh)
+		if id := call + int32(k); call >= fresh || !g.hasValue(id) {
+			causes[id] = g.causeOf(result, fresh)
+		}
 	}
 }
 

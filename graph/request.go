@@ -1,32 +1,61 @@
 package graph
 
 import (
+	"cmp"
 	"context"
+	"time"
 
+	"github.com/shoal-ml/shoal/graph/internal/dispatch"
 	"github.com/shoal-ml/shoal/graph/internal/merge"
 )
 
 // request is the link between a Server and one of its graphs.
 type request struct {
-	*merge.Request
+	dispatch.Read
 	server *Server
-	ctx    context.Context
+	visit
+}
+
+// visit is what the server knows of one call of Do.
+type visit struct {
+	began    time.Time
+	reads    int
+	stepping int // what the gate has said of its second read
+
+	isRefused bool
+	wasted    time.Duration // on it, if it is refused by now
+}
+
+func (s *Server) newGraph() *Graph {
+	g := newGraph(s.rt, s.config)
+	own := merge.NewRequest(&g.tape, g.eval.Planner, s.rt, &s.roles)
+	g.request = &request{Read: dispatch.Read{Request: own, Served: make(chan struct{}, 1)}, server: s}
+	return g
 }
 
 // readFromServer has the server compute the pending nodes and download some targets.
 func (g *Graph) readFromServer(targets []int32, into []float32) error {
 	r := g.request
-	if err := whyDone(r.ctx); err != nil {
+	if err := whyDone(r.Context); err != nil {
 		return err
 	}
-	r.Work = g.endRecording()
-	r.Work.Elements += int64(len(into))
-	if limit := r.server.limits.flush; r.Work.Exceeds(limit) {
+	work := g.endRecording().Plus(merge.Work{Elements: int64(len(into))})
+	if limit := r.server.limits.flush; work.Exceeds(limit) {
 		return failf(ErrTooLarge, "the request has %d new nodes of %d elements, and a flush admits %d of %d",
-			r.Work.Nodes, r.Work.Elements, limit.Nodes, limit.Elements)
+			work.Nodes, work.Elements, limit.Nodes, limit.Elements)
 	}
-	r.Targets, r.Into, r.Checkpoint = append(r.Targets[:0], targets...), into, g.checkpoints.nodes()
-	err := r.server.await(r.ctx, r.Request)
-	r.Into = nil
-	return err
+	r.Begin(targets, into)
+	if err := r.server.park(r); err != nil {
+		return err
+	}
+	r.server.await(r)
+	return cmp.Or(whyDone(r.Context), r.Err)
+}
+
+// timeLeft returns that until the deadline of a context.
+func timeLeft(ctx context.Context, now time.Time) time.Duration {
+	if deadline, ok := ctx.Deadline(); ok {
+		return deadline.Sub(now)
+	}
+	return dispatch.Forever
 }

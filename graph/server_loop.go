@@ -2,60 +2,109 @@ package graph
 
 import (
 	"cmp"
-	"context"
 	"runtime"
-	"slices"
 	"time"
 	"weak"
 
 	"github.com/shoal-ml/shoal/graph/internal/merge"
 )
 
-// await parks a request until a flush has served it, or its context is done.
-func (s *Server) await(ctx context.Context, r *merge.Request) error {
-	s.mu.Lock()
-	s.parked = append(s.parked, r)
-	s.signal()
-	s.mu.Unlock()
+// await returns when a parked read has been served, or its context is done.
+func (s *Server) await(r *request) {
 	select {
-	case err := <-r.Served:
-		return err
-	case <-ctx.Done():
+	case <-r.Served:
+		return
+	case <-r.Context.Done():
 	}
 	s.mu.Lock()
-	at := slices.Index(s.parked, r)
-	if at >= 0 {
-		s.parked = slices.Delete(s.parked, at, at+1)
-	}
+	isOut := s.queue.Remove(&r.Read)
 	s.mu.Unlock()
-	if at < 0 { // a flush is reading its tape
-		return cmp.Or(whyDone(ctx), <-r.Served)
+	if !isOut { // a flush is reading its tape
+		<-r.Served
 	}
-	return whyDone(ctx)
 }
+
+// trimEvery is how long buffers lie unused before the server lets go of them.
+const trimEvery = 3 * time.Second
 
 // serve flushes until the server is closed and drained. While it is idle it does not keep
 // the server alive, and wake is closed if the server has been dropped.
-func serve(server weak.Pointer[Server], m *merge.Merger, wake <-chan struct{}, ended chan<- struct{}) {
+func serve(server weak.Pointer[Server], wake <-chan struct{}, ended chan<- struct{}) {
 	defer close(ended)
-	for range wake {
-		if s := server.Value(); s == nil || s.flushAll(m) {
+	var trim <-chan time.Time // nil while there is nothing to let go of
+	for {
+		select {
+		case <-wake:
+		case <-trim:
+			trim = nil
+		}
+		s := server.Value()
+		if s == nil || s.flushAll() {
 			return
+		}
+		if s.trimIfDue() && trim == nil {
+			trim = time.After(trimEvery)
 		}
 	}
 }
 
+// flusher is what that goroutine alone uses.
+type flusher struct {
+	merger    *merge.Merger // nil until it is needed
+	lastWidth int
+	trimmed   time.Time
+}
+
 // flushAll returns when no request is parked, and reports whether the server has ended.
-func (s *Server) flushAll(m *merge.Merger) (drained bool) {
+func (s *Server) flushAll() (drained bool) {
 	for {
 		s.linger()
-		if s.batch, drained = s.take(s.batch[:0]); drained || len(s.batch) == 0 {
-			return drained
+		s.mu.Lock()
+		batch := s.queue.Start()
+		if len(batch) == 0 {
+			defer s.mu.Unlock()
+			return s.closed && s.stats.Running+s.stats.Queued == 0
 		}
-		m.Serve(s.batch)
-		s.lastWidth = len(s.batch)
-		clear(s.batch) // or it would keep alive the graphs that the server lets go of
+		s.stats.Flushes++
+		s.stats.Reads += int64(len(batch))
+		s.mu.Unlock()
+
+		start := time.Now()
+		s.flush(batch)
+		s.mu.Lock()
+		s.lastWidth = s.queue.Finish(time.Since(start))
+		s.mu.Unlock()
+		s.trimIfDue()
 	}
+}
+
+func (s *Server) flush(batch []*merge.Request) {
+	if s.merger == nil {
+		s.merger = merge.New(s.rt, s.strategy, s.planning)
+	}
+	weights := &s.rt.Locks().Weights
+	weights.RLock()
+	s.merger.Flush(batch)
+	weights.RUnlock()
+	if err := s.rt.Wait(); err != nil {
+		for _, r := range batch {
+			r.Err = cmp.Or(r.Err, err)
+		}
+	}
+}
+
+// trimIfDue lets go of the buffers that the latest few seconds have not needed, and reports
+// whether any are left.
+func (s *Server) trimIfDue() (holdsSome bool) {
+	if time.Since(s.trimmed) < trimEvery {
+		return true
+	}
+	if s.trimmed = time.Now(); s.merger != nil && s.merger.IsOversized() {
+		s.merger = nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.spare.trim() || s.merger != nil
 }
 
 // A flush waits for requests that are likely to join it: those that are running, and
@@ -71,7 +120,7 @@ func (s *Server) linger() {
 	latest, width := start, 0
 	for {
 		s.mu.Lock()
-		parked, running := len(s.parked), s.stats.Running
+		parked, running := s.queue.Len(), s.stats.Running
 		s.mu.Unlock()
 		now := time.Now()
 		if parked != width {
@@ -82,23 +131,4 @@ func (s *Server) linger() {
 		}
 		runtime.Gosched()
 	}
-}
-
-// take removes the oldest parked requests, as many as one flush may have.
-func (s *Server) take(batch []*merge.Request) (_ []*merge.Request, drained bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var total merge.Work
-	for _, r := range s.parked {
-		if total = total.Plus(r.Work); total.Exceeds(s.limits.flush) {
-			break
-		}
-		batch = append(batch, r)
-	}
-	s.parked = slices.Delete(s.parked, 0, len(batch))
-	if len(batch) > 0 {
-		s.stats.Flushes++
-		s.stats.Reads += int64(len(batch))
-	}
-	return batch, s.closed && s.stats.Running+s.stats.Queued == 0
 }

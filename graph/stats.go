@@ -1,6 +1,10 @@
 package graph
 
-import "time"
+import (
+	"time"
+
+	"github.com/shoal-ml/shoal/graph/internal/merge"
+)
 
 // Stats describes what a graph has done since its last Reset.
 type Stats struct {
@@ -20,10 +24,13 @@ func (g *Graph) Stats() Stats {
 	if g.eval == nil {
 		return Stats{}
 	}
-	e, counts := g.eval, g.eval.Planner.Counts()
+	e, counts, waves := g.eval, g.eval.Planner.Counts(), merge.Tally{}
+	if g.waves.merger != nil {
+		waves = g.waves.merger.Tally
+	}
 	return Stats{
-		Nodes: len(g.tape.Nodes), Flushes: e.Flushes, Batches: counts.Batches, ProductBatches: counts.Products,
-		Steps: e.Steps, Planning: e.Planning,
+		Nodes: len(g.tape.Nodes), Flushes: e.Flushes, Batches: counts.Batches + waves.Batches,
+		ProductBatches: counts.Products + waves.Products, Steps: e.Steps + waves.Steps, Planning: e.Planning + waves.Planning,
 	}
 }
 
@@ -36,5 +43,8 @@ func (g *Graph) LowerBound() (batches, productBatches int) {
 		return 0, 0
 	}
 	bound := g.eval.Planner.Bound()
+	if g.waves.areOn {
+		bound = g.boundOfWaves()
+	}
 	return bound.Batches, bound.Products
 }

@@ -13,14 +13,13 @@ import (
 	"github.com/shoal-ml/shoal/batcher"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
-	"github.com/shoal-ml/shoal/internal/door"
-	"github.com/shoal-ml/shoal/internal/planning"
 	"github.com/shoal-ml/shoal/nn"
 )
 
 // serverBatches tests batching across goroutines.
 func serverBatches(t *testing.T, open Opener) {
-	t.Run("random programs", func(t *testing.T) { servedPrograms(t, open(t)) })
+	t.Run("random programs", func(t *testing.T) { servedPrograms(t, open(t), 0) })
+	t.Run("random programs in pieces", func(t *testing.T) { servedPrograms(t, open(t), 24) })
 	t.Run("weights are set meanwhile", func(t *testing.T) { servedWhileSetting(t, open(t)) })
 	t.Run("one version", func(t *testing.T) { servedAcrossChange(t, open(t)) })
 	t.Run("one version is freed", func(t *testing.T) { servedCopiesGo(t, open(t)) })
@@ -33,14 +32,14 @@ func serverBatches(t *testing.T, open Opener) {
 }
 
 func newServer(t *testing.T, dev *exec.Device, options ...graph.Option) *graph.Server {
-	server := graph.NewServer(dev, append(options, door.Planning(planning.Config{Verify: true}).(graph.Option))...)
+	server := graph.NewServer(dev, append([]graph.Option{inWaves(0)}, options...)...)
 	t.Cleanup(func() { must(t, server.Close()) })
 	return server
 }
 
-func servedPrograms(t *testing.T, dev *exec.Device) {
+func servedPrograms(t *testing.T, dev *exec.Device, wave int64) {
 	must(t, fixSeed())
-	ref, s, server := unbatched(t), setting{dev: dev, strategy: batcher.Auto}, newServer(t, dev, graph.Seed(0))
+	ref, s, server := unbatched(t), setting{dev: dev, strategy: batcher.Auto}, newServer(t, dev, graph.Seed(0), inWaves(wave))
 	rapid.Check(t, func(t *rapid.T) {
 		b := branchings().Draw(t, "branching")
 		got, errs := make([]outcome, b.Examples), make([]error, b.Examples)

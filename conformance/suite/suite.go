@@ -37,6 +37,7 @@ func Run(t *testing.T, open Opener) {
 		{"Batching", batchingPitfalls},
 		{"Each", eachBatches},
 		{"Server", serverBatches},
+		{"Waves", waves},
 		{"Lifetime", lifetimePitfalls},
 		{"Training", trainingPitfalls},
 		{"Optimizers", optimizers},

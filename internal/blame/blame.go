@@ -76,9 +76,11 @@ func Depth(function string) (depth int) {
 	return depth
 }
 
+var punctuation = strings.NewReplacer("(*", "", ")", "", "[...]", "")
+
 // short turns "(*Linear).Apply" into "Linear.Apply", and drops the receivers
 // that go without saying.
 func short(function string) string {
-	function = strings.NewReplacer("(*", "", ")", "", "[...]", "").Replace(function)
+	function = punctuation.Replace(function)
 	return strings.TrimPrefix(strings.TrimPrefix(function, "Expr."), "Graph.")
 }

@@ -59,6 +59,15 @@ func (h *Holdings) Pop() (b Block) {
 	return b
 }
 
+// Free frees one block, by its number, and leaves the zero Block in its place.
+func (h *Holdings) Free(number int) {
+	h.mu.Lock()
+	b := h.blocks[number]
+	h.blocks[number] = Block{}
+	h.mu.Unlock()
+	h.rt.Free(b)
+}
+
 // Len returns the number of blocks.
 func (h *Holdings) Len() int { return len(h.blocks) }
 

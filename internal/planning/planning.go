@@ -20,6 +20,10 @@ type Planner interface {
 	// plan that was not, the planner must be Reset or reverted.
 	Commit(p *plan.Plan)
 
+	// Repeats is for a tape that is computed in some other way. It returns, in order, the shared
+	// nodes among those since the last call of it or of Forward.
+	Repeats() []Shared
+
 	// Value returns the address of a node's value, or 0 if it has none. A target has one.
 	Value(node int32) plan.Addr
 	// Gradient returns the address of a node's gradient, or false if it is zero.
@@ -42,6 +46,9 @@ type Planner interface {
 	Reset()
 }
 
+// Shared is a node that belongs to no one example: a repeat, or its own Original.
+type Shared struct{ Node, Original int32 }
+
 // Counts is a number of forward batches.
 type Counts struct {
 	Batches  int
@@ -61,6 +68,8 @@ type Config struct {
 	NodeGradients bool
 	// Transient says that values are needed only within the plan that computes them.
 	Transient bool
+	// Wave, if set, replaces the device's limit on the elements of one plan of inference.
+	Wave int64
 	// Journal, if set, is told of every task and unit.
 	Journal *account.Run
 	// Adjoints serves tape.Custom.

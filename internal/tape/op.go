@@ -81,6 +81,9 @@ const (
 
 	// Concat cuts each argument into equally many runs and interleaves them. Attr: that number.
 	Concat
+	// Append is a Concat of one run whose result lies at a given address. Its first argument may
+	// lie there already, and is then not copied. Attrs: that address.
+	Append
 	// Sum adds arguments of its own size.
 	Sum
 	// Standardize normalises columns. Its other arguments are a gain and a bias, if it has them.
@@ -167,6 +170,7 @@ var ops = [NumOps]struct {
 	Invert:        {"Invert", 2, 0},
 	Rotate:        {"Rotate", 5, 0},
 	Concat:        {"Concat", 0, variadic},
+	Append:        {"Append", 1, variadic | unique},
 	Sum:           {"Sum", 0, variadic},
 	Standardize:   {"Standardize", 3, variadic},
 	Attend:        {"Attend", plan.AttentionDims + 1, variadic},

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/shoal-ml/shoal/batcher/internal/cuts"
-	"github.com/shoal-ml/shoal/batcher/internal/repeats"
 	"github.com/shoal-ml/shoal/batcher/internal/template"
 	"github.com/shoal-ml/shoal/internal/flat"
 	"github.com/shoal-ml/shoal/internal/planning"
@@ -26,11 +25,11 @@ type Finder struct {
 
 	// Of the latest flush.
 	start      Length
-	shared     []repeats.Shared // those that are still to come
-	nextShared int32            // none lies before it
-	guesses    [][2]*cell       // by hint
-	guess      [2]*cell         // for the run that is being split
-	lookups    [8]*cell         // by slot, roughly
+	shared     []planning.Shared // those that are still to come
+	nextShared int32             // none lies before it
+	guesses    [][2]*cell        // by hint
+	guess      [2]*cell          // for the run that is being split
+	lookups    [8]*cell          // by slot, roughly
 	catalog
 	kinds
 	edges
@@ -58,7 +57,7 @@ func (f *Finder) IsComplete(targets []int32) bool {
 
 // Match adds instances for all new nodes, and for whatever they and the targets need that is not
 // in memory. It is given the new nodes' cuts, and a number above their hints.
-func (f *Finder) Match(runs []cuts.Cut, hints int, shared []repeats.Shared, targets []int32) {
+func (f *Finder) Match(runs []cuts.Cut, hints int, shared []planning.Shared, targets []int32) {
 	f.start, f.shared, f.guesses = f.Len(), shared, flat.Zeroed(f.guesses[:0], hints)
 	f.where = flat.Resized(f.where, len(f.Tape.Nodes))
 	f.nextShared, f.guess = 0, [2]*cell{}

@@ -57,6 +57,21 @@ func (l *Lowerer) concat(b batch) {
 	l.gather.AddTo(l.plan)
 }
 
+func (l *Lowerer) appendInPlace(b batch) {
+	for _, u := range l.units(b) {
+		to := plan.Addr(l.attrsOf(u)[0])
+		l.setResult(u, to)
+		for _, o := range l.listOf(u) {
+			r := l.refOf(o)
+			if from := l.addrOf(r); from != to {
+				l.gather.Copy(to, from, int(r.Size))
+			}
+			to = to.Plus(int(r.Size))
+		}
+	}
+	l.gather.AddTo(l.plan)
+}
+
 func (l *Lowerer) concatGrad(b batch) {
 	grads, size := l.gradientAddrs(b), l.evenSize(b)
 	if size == 0 {

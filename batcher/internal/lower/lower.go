@@ -46,6 +46,7 @@ var rules = [tape.NumOps]rule{
 	tape.Invert:        {(*Lowerer).invert, nil},
 	tape.Rotate:        {(*Lowerer).rotate, (*Lowerer).rotateGrad},
 	tape.Concat:        {(*Lowerer).concat, (*Lowerer).concatGrad},
+	tape.Append:        {(*Lowerer).appendInPlace, nil},
 	tape.Sum:           {(*Lowerer).sum, (*Lowerer).sumGrad},
 	tape.Standardize:   {(*Lowerer).standardize, (*Lowerer).standardizeGrad},
 	tape.Attend:        {(*Lowerer).attend, (*Lowerer).attendGrad},

@@ -10,11 +10,9 @@ import (
 
 	"github.com/shoal-ml/shoal/internal/elem"
 	"github.com/shoal-ml/shoal/internal/flat"
+	"github.com/shoal-ml/shoal/internal/planning"
 	"github.com/shoal-ml/shoal/internal/tape"
 )
-
-// Shared is a node that belongs to no one example: a repeat, or its own Original.
-type Shared struct{ Node, Original int32 }
 
 // Finder remembers the work of earlier flushes. The zero value is ready to use.
 type Finder struct {
@@ -27,7 +25,7 @@ type Finder struct {
 	entries    []entry // by place in tape.Repeatable
 	fresh      int     // the first of those in this flush
 	key        []uint64
-	shared     []Shared
+	shared     []planning.Shared
 }
 
 // table is the latest that a row was looked up in, with a number for its slot and its version.
@@ -45,7 +43,7 @@ type entry struct {
 }
 
 // Find returns, in order, the shared ones of the new nodes. The result lasts until the next call.
-func (f *Finder) Find(t *tape.Tape) []Shared {
+func (f *Finder) Find(t *tape.Tape) []planning.Shared {
 	f.tape, f.fresh, f.table.known = t, len(f.entries), false
 	f.entries, f.shared = flat.Zeroed(f.entries, len(t.Repeatable)), f.shared[:0]
 	ids, entries := t.Repeatable[f.fresh:], f.entries[f.fresh:]
@@ -68,7 +66,7 @@ func (f *Finder) Find(t *tape.Tape) []Shared {
 		if e.computed && !e.costly {
 			original = int32(f.fresh + i)
 		}
-		f.entries[original].shared, f.shared = true, append(f.shared, Shared{id, t.Repeatable[original]})
+		f.entries[original].shared, f.shared = true, append(f.shared, planning.Shared{Node: id, Original: t.Repeatable[original]})
 		f.eachArg(n, f.fresh+i, func(arg *entry) { arg.shared, arg.computed = true, arg.computed || int(original) == f.fresh+i })
 	}
 	slices.Reverse(f.shared)
@@ -118,6 +116,10 @@ func (f *Finder) visitArgs(n *tape.Node, reader int, visit func(*entry)) {
 // originalOf returns the first entry that equals one.
 func (f *Finder) originalOf(n *tape.Node, i int32) int32 {
 	t := f.tape
+	// Nodes have equal weights if they were recorded since the same change.
+	if n.Op.ReadsParam() && t.Repeatable[i] < t.Params[t.SlotOf(n)].Since {
+		return i
+	}
 	if n.Op == tape.Lookup && int(n.Shape) == t.Params[t.Attrs[n.Attr]].Width {
 		return f.originalRow(t.Attrs[n.Attr:], i)
 	}
@@ -129,7 +131,7 @@ func (f *Finder) originalOf(n *tape.Node, i int32) int32 {
 		f.key = append(f.key, uint64(n.Attr))
 	}
 	if n.Op.ReadsParam() {
-		f.key = append(f.key, t.Params[t.SlotOf(n)].Weight.Version)
+		f.key = append(f.key, uint64(t.Params[t.SlotOf(n)].Since))
 	}
 	for _, a := range t.ArgsOf(n) {
 		if n.Flags&tape.ReadsRepeatable != 0 && t.Nodes[a].Flags&tape.Repeatable != 0 {
@@ -147,7 +149,7 @@ func (f *Finder) originalOf(n *tape.Node, i int32) int32 {
 // originalRow is originalOf for a Lookup of one vector, given its attributes.
 func (f *Finder) originalRow(attrs []uint64, i int32) int32 {
 	if slot := int32(attrs[0]); !f.table.known || f.table.slot != slot {
-		number, added := f.keys.Intern(uint64(tape.Lookup), attrs[0], f.tape.Params[slot].Weight.Version)
+		number, added := f.keys.Intern(uint64(tape.Lookup), attrs[0], uint64(f.tape.Params[slot].Since))
 		if f.table = (table{slot, number, true}); added {
 			f.firstOf = append(f.firstOf, i)
 		}

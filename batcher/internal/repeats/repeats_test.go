@@ -8,6 +8,7 @@ import (
 	"github.com/shoal-ml/shoal/batcher/internal/repeats"
 	"github.com/shoal-ml/shoal/batcher/internal/stagetest"
 	"github.com/shoal-ml/shoal/internal/elem"
+	"github.com/shoal-ml/shoal/internal/planning"
 )
 
 // large is a size at which an element-wise node is worth merging.
@@ -24,7 +25,7 @@ func checkMerges(t *testing.T, f *repeats.Finder, tp *stagetest.Tape, want merge
 			got[s.Node] = s.Original
 		}
 	}
-	if !maps.Equal(got, want) || !slices.IsSortedFunc(shared, func(a, b repeats.Shared) int { return int(a.Node - b.Node) }) {
+	if !maps.Equal(got, want) || !slices.IsSortedFunc(shared, func(a, b planning.Shared) int { return int(a.Node - b.Node) }) {
 		t.Errorf("shares %v, want in order the repeats %v", shared, want)
 	}
 }
@@ -87,8 +88,8 @@ func TestEarlierFlushes(t *testing.T) {
 
 	// New weights give new values.
 	length := tp.Len()
-	for _, slot := range tp.Params {
-		slot.Changed()
+	for slot := range tp.Params {
+		tp.Params[slot].Since = tp.Next()
 	}
 	record()
 	checkMerges(t, &f, tp, nil)

@@ -25,7 +25,7 @@ func NewMatcher(t *Tape, cfg planning.Config) *Matcher {
 // Flush matches and compiles the new nodes, and returns the length that the graph had before.
 func (m *Matcher) Flush(targets ...int32) cells.Length {
 	t, from, since := m.Tape, m.Seen(), m.Len()
-	var shared []repeats.Shared
+	var shared []planning.Shared
 	if m.cfg.Runs(planning.Merge) {
 		shared = m.repeats.Find(t)
 	}

@@ -45,9 +45,9 @@ func (e *Evaluator) Reset() {
 	e.Stats = Stats{}
 }
 
-// Flush starts computing the pending nodes and the targets, and downloading the first n
-// of those end to end.
-func (e *Evaluator) Flush(targets []int32, n int, into []float32) error {
+// Flush starts computing the pending nodes and the targets, and downloading those end to end
+// unless into is empty.
+func (e *Evaluator) Flush(targets []int32, into []float32) error {
 	return e.Run(e.Planner, func(p *plan.Plan) error {
 		if err := e.Planner.Forward(p, targets...); err != nil {
 			return err
@@ -55,25 +55,26 @@ func (e *Evaluator) Flush(targets []int32, n int, into []float32) error {
 		if len(p.Steps)+len(p.Uploads) > 0 {
 			e.Flushes++
 		}
-		if n > 0 {
-			p.Download(e.join(p, targets[:n], len(into)), into)
+		if len(into) > 0 {
+			p.Download(e.Join(p, targets), into)
 		}
 		return nil
 	})
 }
 
-// join returns the address of some values end to end, so that one download serves all.
-func (e *Evaluator) join(p *plan.Plan, ids []int32, size int) plan.Addr {
+// Join returns the address of some values end to end, so that one download serves all.
+func (e *Evaluator) Join(p *plan.Plan, ids []int32) plan.Addr {
 	if e.adjoin(ids) {
 		return e.Planner.Value(ids[0])
 	}
-	joined := p.NewBuffer(size, false)
+	joined := p.NewBuffer(0, false)
 	to := joined
 	for _, id := range ids {
 		n := e.tape.SizeOf(id)
 		e.gather.Copy(to, e.Planner.Value(id), n)
 		to = to.Plus(n)
 	}
+	p.EndBuffer(to)
 	e.gather.AddTo(p)
 	return joined
 }
@@ -89,11 +90,6 @@ func (e *Evaluator) adjoin(ids []int32) bool {
 		next = next.Plus(e.tape.SizeOf(id))
 	}
 	return len(ids) == 1 || next.IsLocal()
-}
-
-// Copy starts some copies. They need no memory, so only a lost device can fail them.
-func (e *Evaluator) Copy(copies *plan.Gatherer) error {
-	return e.Run(e.Planner, func(p *plan.Plan) error { copies.AddTo(p); return nil })
 }
 
 // Run has a planner of the tape fill a plan, and hands that to the device.

@@ -2,44 +2,92 @@ package merge
 
 import (
 	"github.com/shoal-ml/shoal/internal/flat"
+	"github.com/shoal-ml/shoal/internal/plan"
 	"github.com/shoal-ml/shoal/internal/tape"
 	"github.com/shoal-ml/shoal/internal/weights"
 )
 
-// copier appends the nodes of requests to one tape, on which they share their parameters.
+// copier appends the pieces of requests to one tape, on which they share their parameters.
 type copier struct {
 	to      tape.Tape
 	slots   map[*weights.Param]int32
-	revived []int32 // the copies of older nodes that had no value
+	targets []int32 // of the reads that end
+	stores  []store
 	err     error
 
 	// The request being copied.
-	r        *Request
-	data     int     // what to add to a position in its tape's
-	ownSlots []int32 // by its slot: the merged one plus 1, or 0
+	r             *Request
+	ownSlots      []int32 // by its slot: the merged one plus 1, or 0
+	borrowed      []int32 // its nodes outside the piece that have a copy
+	kept, carried []int32
+}
+
+// store is a node of the merged tape whose value a request keeps.
+type store struct {
+	node int32
+	to   plan.Addr
 }
 
 func (c *copier) reset() {
 	clear(c.slots)
-	c.revived, c.err = c.revived[:0], nil
+	c.targets, c.stores, c.err = c.targets[:0], c.stores[:0], nil
 }
 
-// copyRequest copies a request's pending nodes, and what they need of its older ones. It
-// appends the copies of its targets.
-func (c *copier) copyRequest(r *Request, targets []int32) []int32 {
-	from, to := r.tape, &c.to
-	c.r, c.data = r, len(to.Data)-r.flushed.Data
-	c.ownSlots = flat.Zeroed(c.ownSlots[:0], len(from.Params))
-	to.Data = append(to.Data, from.Data[r.flushed.Data:]...)
-	r.merged = flat.Zeroed(r.merged[:min(len(r.merged), len(from.Nodes))], len(from.Nodes))
-	for id := r.flushed.Nodes; id < len(from.Nodes); id++ {
-		r.merged[id] = c.copy(&from.Nodes[id]) + 1
+// copyPiece copies that of a request, and finds memory for the values that outlast it.
+func (c *copier) copyPiece(r *Request) {
+	c.r, c.ownSlots = r, flat.Zeroed(c.ownSlots[:0], len(r.tape.Params))
+	c.borrowed, c.kept, c.carried = c.borrowed[:0], c.kept[:0], c.carried[:0]
+	piece := r.todo[r.next:r.end]
+	for _, id := range piece {
+		c.copyListed(id)
 	}
-	for _, id := range r.Targets {
-		targets = append(targets, c.idOf(id))
+	if r.endsRead() {
+		for _, id := range r.targets {
+			c.targets = append(c.targets, c.idOf(id))
+		}
+	}
+	c.storeAll(c.kept)
+	if c.storeAll(c.carried); c.err == nil {
+		r.carried = append(r.carried, c.carried...)
+	}
+	for _, ids := range [...][]int32{piece, c.borrowed} {
+		for _, id := range ids {
+			r.nodes[id].merged = 0
+		}
 	}
 	c.r = nil
-	return targets
+}
+
+func (c *copier) copyListed(id int32) {
+	r := c.r
+	n, own := &r.tape.Nodes[id], &r.nodes[id]
+	if own.addr != 0 { // it is computed only for the other results of its call
+		c.copy(n)
+		return
+	}
+	if n.Op == tape.Concat && c.err == nil {
+		c.err = r.grow(id, n)
+	}
+	if own.addr != 0 {
+		first, end := c.argsOf(n)
+		own.merged = c.to.Add(tape.Append, 0, c.to.AddAttrs(int(own.addr)), c.shapeOf(n), first, end) + 1
+		return
+	}
+	switch own.merged = c.copy(n) + 1; {
+	case r.isKept(id):
+		c.kept = append(c.kept, id)
+	case r.isReadLater(id):
+		c.carried = append(c.carried, id)
+	}
+}
+
+func (c *copier) storeAll(ids []int32) {
+	if c.err == nil {
+		c.err = c.r.placeAll(ids)
+	}
+	for _, id := range ids {
+		c.stores = append(c.stores, store{c.r.nodes[id].merged - 1, c.r.nodes[id].addr})
+	}
 }
 
 // idOf returns the copy of an argument or a target.
@@ -47,22 +95,23 @@ func (c *copier) idOf(id int32) int32 {
 	if id == tape.NoArg {
 		return tape.NoArg
 	}
-	if merged := c.r.merged[id]; merged > 0 {
+	if merged := c.r.nodes[id].merged; merged > 0 {
 		return merged - 1
 	}
-	return c.copyOld(id)
+	return c.borrow(id)
 }
 
-// copyOld copies a node of an earlier flush: as its address, or, if it has none,
-// with its arguments. That recursion stays within one group.
-func (c *copier) copyOld(id int32) (merged int32) {
-	r := c.r
-	if n := &r.tape.Nodes[id]; r.addrs[id] != 0 {
-		merged = c.to.Add(tape.Extern, 0, c.to.AddAttrs(int(r.addrs[id])), c.shapeOf(n), tape.NoArg, tape.NoArg)
-	} else if merged = c.copy(n); n.Op != tape.Param && !n.Op.IsView() {
-		c.revived = append(c.revived, merged)
+// borrow copies a node from outside the piece: as its address, or else as the name that it is.
+func (c *copier) borrow(id int32) (merged int32) {
+	switch n, own := &c.r.tape.Nodes[id], &c.r.nodes[id]; {
+	case own.addr != 0:
+		merged = c.to.Add(tape.Extern, 0, c.to.AddAttrs(int(own.addr)), c.shapeOf(n), tape.NoArg, tape.NoArg)
+	case own.original > 0:
+		merged = c.idOf(own.original - 1)
+	default:
+		merged = c.copy(n)
 	}
-	r.old, r.merged[id] = append(r.old, id), merged+1
+	c.borrowed, c.r.nodes[id].merged = append(c.borrowed, id), merged+1
 	return merged
 }
 
@@ -73,6 +122,8 @@ func (c *copier) copy(n *tape.Node) int32 {
 	}
 	attr := n.Attr
 	switch {
+	case n.Op == tape.Result:
+		return to.Add(tape.Result, 0, attr, c.shapeOf(n), int32(len(to.Nodes))-int32(attr), tape.NoArg)
 	case n.Op == tape.Call:
 		d, _ := from.DefinitionOf(n)
 		attr = to.CopyCallAttrs(from.AttrsOf(n), c.definition(d))
@@ -84,20 +135,19 @@ func (c *copier) copy(n *tape.Node) int32 {
 	case n.Op.ReadsParam():
 		attr = uint32(c.slotOf(n))
 	case n.Op == tape.Input:
-		attr += uint32(c.data)
+		attr, to.Data = uint32(len(to.Data)), append(to.Data, from.Data[n.Attr:][:from.Size(n.Shape)]...)
 	}
 	a, b := c.argsOf(n)
 	return to.Add(n.Op, n.Fn, attr, c.shapeOf(n), a, b)
 }
 
-// definition returns the copy of one, which it makes if that is of an earlier flush.
+// definition returns the copy of one, which the piece's first call makes.
 func (c *copier) definition(d tape.Definition) tape.Definition {
-	r := c.r
-	for id := d.First; r.merged[d.Return] == 0; id++ {
-		merged := c.copy(&r.tape.Nodes[id])
-		r.old, r.merged[id] = append(r.old, id), merged+1
+	nodes := c.r.nodes
+	for id := d.First; nodes[d.Return].merged == 0; id++ {
+		c.idOf(id)
 	}
-	return tape.Definition{First: r.merged[d.First] - 1, Return: r.merged[d.Return] - 1}
+	return tape.Definition{First: nodes[d.First].merged - 1, Return: nodes[d.Return].merged - 1}
 }
 
 // argsOf returns the Args of a node's copy.
@@ -114,11 +164,6 @@ func (c *copier) argsOf(n *tape.Node) (a, b int32) {
 		c.to.Args = append(c.to.Args, c.idOf(id))
 	}
 	return int32(first), int32(len(c.to.Args))
-}
-
-// isShared reports whether a node is a parameter or a view of one. Each flush has its own.
-func isShared(t *tape.Tape, n *tape.Node) bool {
-	return n.Op == tape.Param || n.Op.IsView() && n.Op != tape.Repeat && t.Nodes[n.Args[0]].Op == tape.Param
 }
 
 func (c *copier) param(n *tape.Node) int32 {
@@ -140,10 +185,9 @@ func (c *copier) slotOf(n *tape.Node) int32 {
 }
 
 func (c *copier) share(own int) int32 {
-	latest := c.r.tape.Params[own].Param
-	p, err := c.r.snapshots[own].Of(latest)
+	p, err := c.r.weightsOf(own)
 	if err != nil {
-		p, c.err = latest, err
+		p, c.err = c.r.tape.Params[own].Param, err
 	}
 	slot, ok := c.slots[p]
 	if !ok {

@@ -1,145 +1,149 @@
-// Package merge flushes the tapes of many requests as one.
 package merge
 
 import (
-	"cmp"
 	"errors"
+	"time"
 
 	"github.com/shoal-ml/shoal/batcher"
 	"github.com/shoal-ml/shoal/graph/internal/eval"
 	"github.com/shoal-ml/shoal/internal/device"
-	"github.com/shoal-ml/shoal/internal/flat"
 	"github.com/shoal-ml/shoal/internal/plan"
 	"github.com/shoal-ml/shoal/internal/planning"
 	"github.com/shoal-ml/shoal/internal/weights"
 )
 
-// Merger copies the pending nodes of some requests to one tape, computes that, tells each
-// request where its values are, and empties the tape. So it holds nothing from flush to
-// flush, and a request's nodes go when it ends.
+// Merger copies a piece of each of some requests to one tape, hands that to the device, and
+// empties the tape. So it holds nothing from flush to flush. Its caller holds the weights' read lock.
 type Merger struct {
+	Scale
+	Tally
+
 	copier
-	rt      device.Runtime
-	eval    *eval.Evaluator
-	gather  plan.Gatherer
-	targets []int32
-	got     []float32
+	eval   *eval.Evaluator
+	gather plan.Gatherer
+	wanted []int32
+	most   int // the nodes and the data of its largest tape since IsOversized
+}
+
+// Tally is what a merger has done.
+type Tally struct {
+	planning.Counts
+	Steps    int
+	Planning time.Duration
 }
 
 // New returns a merger.
 func New(rt device.Runtime, strategy batcher.Strategy, cfg planning.Config) *Merger {
-	m := &Merger{rt: rt, copier: copier{slots: map[*weights.Param]int32{}}}
-	cfg.Inference = true
+	m := &Merger{Scale: ScaleOf(rt, cfg), copier: copier{slots: map[*weights.Param]int32{}}}
+	cfg.Inference, cfg.Transient = true, true
 	m.eval = eval.New(&m.to, rt, strategy, cfg)
 	return m
 }
 
-// Serve sends every request of a batch its answer.
-func (m *Merger) Serve(batch []*Request) {
-	err := m.flush(batch)
-	// One request may be to blame, as by closed parameters or by its size.
-	if half := len(batch) / 2; err != nil && half > 0 {
-		m.Serve(batch[:half])
-		m.Serve(batch[half:])
-		return
+// IsOversized reports whether its buffers are far larger than all flushes since the last call have needed.
+func (m *Merger) IsOversized() bool {
+	most := m.most
+	m.most = 0
+	return cap(m.to.Nodes)+cap(m.to.Data) > 8*most
+}
+
+// maxWaveNodes bounds the memory that the planner takes.
+const maxWaveNodes = 1 << 18
+
+// Compute starts all of a request's read, in waves.
+func (m *Merger) Compute(r *Request) error {
+	// Each wave loads all weights, which takes longer than its arithmetic unless it is wide.
+	wave := Work{Nodes: maxWaveNodes}
+	for _, slot := range r.tape.Params {
+		if !slot.Table {
+			wave.Elements += 2 * int64(slot.Width)
+		}
 	}
-	for _, r := range batch {
-		r.Served <- err
+	wave.Elements = min(max(wave.Elements, m.Wave), 16*m.Wave)
+	for !r.IsDone() {
+		r.Cut(func(w Work) bool { return !w.Exceeds(wave) })
+		m.Flush([]*Request{r})
+	}
+	return r.Err
+}
+
+// Flush starts the piece that has been cut of each request, or sets its Err.
+func (m *Merger) Flush(batch []*Request) {
+	err := m.try(batch)
+	switch half := len(batch) / 2; {
+	case err == nil:
+	case half > 0: // one request may be to blame, as by closed parameters or by its size
+		m.Flush(batch[:half])
+		m.Flush(batch[half:])
+	case errors.Is(err, device.ErrOutOfMemory) && batch[0].halve():
+		m.Flush(batch)
+	default:
+		batch[0].Err = err
 	}
 }
 
-func (m *Merger) flush(batch []*Request) error {
+func (m *Merger) try(batch []*Request) error {
 	defer m.reset()
-	if err := m.moveOut(batch); err != nil {
-		return err
+	err := m.copyAll(batch)
+	if err == nil {
+		err = m.eval.Run(m.eval.Planner, func(p *plan.Plan) error { return m.fill(p, batch) })
 	}
-	err := m.start(batch)
-	if err == nil && len(m.targets) > 0 {
-		err = m.rt.Wait()
-	}
-	if err != nil {
-		for _, r := range batch {
-			r.unmerge()
+	for _, r := range batch {
+		if err == nil {
+			r.advance()
+		} else {
+			r.withdraw()
 		}
-		return err
 	}
-	m.deliver(batch)
-	return nil
+	if counts := m.eval.Planner.Counts(); err == nil {
+		m.Batches, m.Products = m.Batches+counts.Batches, m.Products+counts.Products
+		m.Steps, m.Planning = m.Steps+m.eval.Steps, m.Planning+m.eval.Planning
+	}
+	return err
 }
 
 func (m *Merger) reset() {
+	m.most = max(m.most, len(m.to.Nodes)+len(m.to.Data))
 	m.eval.Reset()
 	m.copier.reset()
-	m.targets = m.targets[:0]
-}
-
-// moveOut ends the loans of requests that have come back for another flush.
-func (m *Merger) moveOut(batch []*Request) (err error) {
-	moved := 0
-	for _, r := range batch {
-		if err = r.moveOut(&m.gather); err != nil {
-			break
-		}
-		moved++
-	}
-	ran := m.eval.Copy(&m.gather)
-	for _, r := range batch[:moved] {
-		r.repay()
-	}
-	return cmp.Or(err, ran)
 }
 
 // errFull reaches no user, as one request fits by itself.
 var errFull = errors.New("the requests do not fit on one tape")
 
-// start merges the requests and hands their work to the device, while no weight can change.
-func (m *Merger) start(batch []*Request) error {
-	weights := &m.rt.Locks().Weights
-	weights.RLock()
-	defer weights.RUnlock()
-	size := 0
+func (m *Merger) copyAll(batch []*Request) error {
 	for i, r := range batch {
 		if i > 0 && !m.to.HasRoomFor(r.tape.Len()) {
 			return errFull
 		}
-		if m.targets = m.copyRequest(r, m.targets); m.err != nil {
+		if m.copyPiece(r); m.err != nil {
 			return m.err
 		}
-		size += len(r.Into)
 	}
-	m.got = flat.Resized(m.got, size)
-	return m.eval.Flush(append(m.targets, m.revived...), len(m.targets), m.got)
+	return nil
 }
 
-// deliver gives the requests what they have read, and lends them the flush's memory.
-func (m *Merger) deliver(batch []*Request) {
-	l := &loan{rt: m.rt, block: m.eval.Memory.Pop()}
-	l.borrowers.Store(int32(len(batch)))
-	got := m.got
-	for _, r := range batch {
-		got = got[copy(r.Into, got):]
-		m.lend(r, l)
-		r.unmerge()
-		r.flushed = r.tape.Len()
+// fill plans the merged tape, the copies of what the requests keep, and their downloads.
+func (m *Merger) fill(p *plan.Plan, batch []*Request) error {
+	m.wanted = append(m.wanted[:0], m.targets...)
+	for _, s := range m.stores {
+		m.wanted = append(m.wanted, s.node)
 	}
-}
-
-// lend tells a request where the values are that the flush has computed for it.
-func (m *Merger) lend(r *Request, l *loan) {
-	t := r.tape
-	r.loan, r.addrs = l, flat.Zeroed(r.addrs, len(t.Nodes))
-	note := func(id int32) {
-		if addr := m.eval.Planner.Value(r.merged[id] - 1); addr != 0 && !isShared(t, &t.Nodes[id]) {
-			r.addrs[id], r.lent = addr, append(r.lent, id)
+	if err := m.eval.Planner.Forward(p, m.wanted...); err != nil {
+		return err
+	}
+	if len(m.targets) > 0 {
+		from := m.eval.Join(p, m.targets)
+		for _, r := range batch {
+			if r.endsRead() && len(r.into) > 0 {
+				p.Download(from, r.into)
+				from = from.Plus(len(r.into))
+			}
 		}
 	}
-	for _, id := range r.old {
-		// Revert would free the value of a node from before its checkpoint.
-		if r.addrs[id] == 0 && int(id) >= r.Checkpoint {
-			note(id)
-		}
+	for _, s := range m.stores {
+		m.gather.Copy(s.to, m.eval.Planner.Value(s.node), m.to.SizeOf(s.node))
 	}
-	for id := r.flushed.Nodes; id < len(t.Nodes); id++ {
-		note(int32(id))
-	}
+	m.gather.AddTo(p)
+	return nil
 }

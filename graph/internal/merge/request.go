@@ -1,130 +1,112 @@
 package merge
 
 import (
-	"slices"
-	"sync/atomic"
+	"unsafe"
 
-	"github.com/shoal-ml/shoal/graph/internal/eval"
 	"github.com/shoal-ml/shoal/internal/device"
-	"github.com/shoal-ml/shoal/internal/flat"
 	"github.com/shoal-ml/shoal/internal/plan"
+	"github.com/shoal-ml/shoal/internal/planning"
 	"github.com/shoal-ml/shoal/internal/tape"
-	"github.com/shoal-ml/shoal/internal/weights"
 )
 
-// Request is a tape that is recorded on but never planned. While it waits for a flush, the
-// merger owns it.
+// Request is a tape, and the values that it has kept. From Begin until its read is done or has
+// failed, whoever runs the merger owns it.
 type Request struct {
-	// The read that it waits for.
-	Targets    []int32
-	Into       []float32
-	Checkpoint int // the number of nodes at its latest checkpoint
-	Work       Work
-	Served     chan error
+	Versions
 
-	tape *tape.Tape
-	eval *eval.Evaluator // of the tape
+	tape    *tape.Tape
+	planner planning.Planner // of the tape; it only finds repeats
+	roles   *Roles
+	// isAlone says that it learns no roles from other requests, and so keeps more.
+	isAlone bool
 
-	snapshots []*weights.Snapshot // by slot: the weights that it stands for
-	held      []*weights.Snapshot // those, once each; a store's first is from the request's first use of it
-
-	flushed tape.Length
-	addrs   []plan.Addr // by flushed node: where its value is, or 0 if it has none
-
-	// The values of its latest flush lie in memory that all of that flush's requests
-	// share. They move to its own only if it goes on to another flush.
-	loan *loan
-	lent []int32
-
-	// During a flush.
-	merged []int32 // by node: its id plus 1 on the merged tape
-	old    []int32 // the flushed nodes that have one
+	meter   Meter
+	nodes   []node // of all reads so far
+	dropped dropped
+	memory
+	read
 }
 
-// loan is the memory of one flush. The last request to be done with it frees it.
-type loan struct {
-	rt        device.Runtime
-	block     device.Block
-	borrowers atomic.Int32
+// node is what a request knows of one on its tape.
+type node struct {
+	addr     plan.Addr // of its value, or 0
+	block    int32     // in which that lies, plus 1; 0 if the memory is not the request's
+	original int32     // the node of an earlier read that it repeats, plus 1
+
+	lastReader int32 // in the read that computes it; 0 for none, or forGood
+	merged     int32 // during a flush: its id on the merged tape, plus 1
+
+	role     role
+	context  uint16
+	revivals uint8 // how often it has been computed again, up to 2
+	isListed bool
 }
 
-// NewRequest returns the request of a tape.
-func NewRequest(t *tape.Tape, e *eval.Evaluator) *Request {
-	return &Request{Served: make(chan error, 1), tape: t, eval: e}
-}
-
-// Hold gives the latest slot its weights.
-func (r *Request) Hold(p *weights.Param) {
-	at := slices.IndexFunc(r.held, func(s *weights.Snapshot) bool { return s.Store == p.Store && !s.Predates(p) })
-	if at < 0 {
-		at, r.held = len(r.held), append(r.held, p.Store.Snapshot())
+// NewRequest returns that of a tape which is empty.
+func NewRequest(t *tape.Tape, planner planning.Planner, rt device.Runtime, shared *Roles) *Request {
+	r := &Request{tape: t, planner: planner, roles: shared}
+	if shared == nil {
+		r.roles, r.isAlone = new(Roles), true
 	}
-	r.snapshots = append(r.snapshots, r.held[at])
+	r.holdings = device.NewHoldings(r, rt)
+	return r
 }
 
-// NeedsNewSlot reports whether a slot's parameter has been set by itself since Hold.
-func (r *Request) NeedsNewSlot(slot int) bool {
-	return r.snapshots[slot].Predates(r.tape.Params[slot].Param)
+// TakeOver makes an empty request stand for the first nodes of its tape, which the planner has
+// computed. Their memory must last until the request is reset.
+func (r *Request) TakeOver(nodes int32) {
+	r.list(nodes)
+	for _, id := range r.todo {
+		r.nodes[id].addr = r.planner.Value(id)
+	}
 }
+
+// HasValue reports whether a node of an earlier read has been kept.
+func (r *Request) HasValue(id int32) bool { return r.nodes[id].addr != 0 }
+
+// Capacity returns the bytes that its lists have room for.
+func (r *Request) Capacity() int { return int(unsafe.Sizeof(node{}))*cap(r.nodes) + 4*cap(r.todo) }
 
 // Reset follows a reset of the tape.
 func (r *Request) Reset() {
-	for _, s := range r.held {
-		s.Release()
+	r.Versions.release()
+	r.holdings.Release()
+	clear(r.blocks)
+	r.nodes, r.blocks = r.nodes[:0], r.blocks[:0]
+	if r.Truncate(0); r.isAlone {
+		*r.roles = Roles{}
 	}
-	clear(r.held)
-	clear(r.snapshots)
-	r.held, r.snapshots = r.held[:0], r.snapshots[:0]
-	r.Truncate(tape.Length{})
 }
 
-// Truncate follows the tape back to a length at which nothing was pending or lent.
-func (r *Request) Truncate(to tape.Length) {
-	r.repay()
-	r.flushed, r.addrs = to, flat.Resized(r.addrs, to.Nodes)
+// Truncate follows the tape back to so many nodes.
+func (r *Request) Truncate(nodes int) {
+	for ; len(r.nodes) > nodes; r.nodes = r.nodes[:len(r.nodes)-1] {
+		r.release(int32(len(r.nodes) - 1))
+	}
+	if int(r.dropped.seen) > nodes {
+		r.dropped = dropped{}
+	}
+	r.meter.Forget()
+	r.into, r.carried = nil, r.carried[:0]
 }
 
-// Settle makes all values the request's own, so that a checkpoint can keep them.
-func (r *Request) Settle() error {
-	defer r.repay()
-	var copies plan.Gatherer
-	if err := r.moveOut(&copies); err != nil {
-		return err
+// Renames returns the node that another is only a name for, or -1. Such a node is never kept,
+// since it is larger than what it views, belongs to all requests, or repeats an earlier one.
+func (r *Request) Renames(id int32) int32 {
+	n := &r.tape.Nodes[id]
+	if n.Op == tape.Repeat || n.Op.IsView() && r.tape.Nodes[n.Args[0]].Op == tape.Param {
+		return n.Args[0]
 	}
-	return r.eval.Copy(&copies)
+	return r.nodes[id].original - 1
 }
 
-// moveOut gathers the lent values into the request's own memory. Once that step has been
-// handed to the device, the caller repays the loan.
-func (r *Request) moveOut(copies *plan.Gatherer) error {
-	size := 0
-	for _, id := range r.lent {
-		size += r.tape.SizeOf(id)
+// source returns the node whose value a reader of another needs, or -1 for a parameter.
+func (r *Request) source(id int32) int32 {
+	for renamed := id; renamed >= 0; renamed = r.Renames(id) {
+		id = renamed
 	}
-	to, err := r.eval.Memory.Alloc(size)
-	if err != nil {
-		return err
+	if r.tape.Nodes[id].Op == tape.Param {
+		return -1
 	}
-	for _, id := range r.lent {
-		n := r.tape.SizeOf(id)
-		copies.Copy(to, r.addrs[id], n)
-		r.addrs[id], to = to, to.Plus(n)
-	}
-	return nil
-}
-
-func (r *Request) repay() {
-	if r.loan != nil && r.loan.borrowers.Add(-1) == 0 {
-		r.loan.rt.Free(r.loan.block)
-	}
-	r.loan, r.lent = nil, r.lent[:0]
-}
-
-// unmerge ends a flush.
-func (r *Request) unmerge() {
-	for _, id := range r.old {
-		r.merged[id] = 0
-	}
-	clear(r.merged[min(r.flushed.Nodes, len(r.merged)):])
-	r.old = r.old[:0]
+	return id
 }

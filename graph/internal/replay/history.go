@@ -1,7 +1,10 @@
 package replay
 
 import (
+	"github.com/shoal-ml/shoal/batcher"
 	"github.com/shoal-ml/shoal/internal/account"
+	"github.com/shoal-ml/shoal/internal/plan"
+	"github.com/shoal-ml/shoal/internal/planning"
 	"github.com/shoal-ml/shoal/internal/tape"
 )
 
@@ -40,4 +43,20 @@ func (h *History) Truncate(flushes int) {
 func (h *History) Add(t *tape.Tape, targets []int32, f account.Flush) {
 	h.targets = append(h.targets, targets...)
 	h.flushes = append(h.flushes, flush{f, len(t.Nodes), len(t.Data), len(h.targets)})
+}
+
+// Bound plans the flushes again, for a graph whose own planner has not seen them all, and returns
+// their lower bound. The caller holds the weights' read lock.
+func (h *History) Bound(of *tape.Tape, strategy batcher.Strategy, cfg planning.Config) planning.Counts {
+	prefix, from := *of, 0
+	planner := batcher.New(&prefix, strategy, cfg)
+	var unused plan.Plan
+	for _, f := range h.flushes {
+		unused.Reset()
+		if prefix.Prefix(of, f.nodes, f.data); planner.Forward(&unused, h.targets[from:f.targets]...) != nil {
+			return planning.Counts{}
+		}
+		from = f.targets
+	}
+	return planner.Bound()
 }

@@ -1,0 +1,237 @@
+package merge
+
+import (
+	"math"
+	"slices"
+
+	"github.com/shoal-ml/shoal/internal/flat"
+	"github.com/shoal-ml/shoal/internal/tape"
+)
+
+// read is what a request is computing.
+type read struct {
+	Left Work  // to do
+	Err  error // why it has failed
+
+	number  int32
+	fresh   int32 // the first node that no earlier read has seen
+	targets []int32
+	into    []float32
+
+	todo    []int32 // in the order of the tape
+	revived []int32 // those of them that are of earlier reads
+	next    int     // the first in todo that is not done
+	isDone  bool
+
+	piece Work
+	end   int   // of the piece, in todo
+	room  int64 // the elements of a piece, once the device has refused more
+}
+
+// forGood is the last reader of a value that must be kept.
+const forGood = math.MaxInt32
+
+// Begin starts a read of all new nodes, which downloads some targets end to end.
+func (r *Request) Begin(targets []int32, into []float32) {
+	r.list(int32(len(r.tape.Nodes)))
+	r.targets, r.into = append(r.targets, targets...), into
+	for _, id := range targets {
+		r.need(r.source(id), forGood)
+	}
+	if len(r.revived) > 0 {
+		r.reviveSources()
+	}
+}
+
+// Revived returns, in order, the nodes of earlier reads that this one computes again.
+func (r *Request) Revived() []int32 { return r.revived }
+
+// IsDone reports whether the read has been handed to the device, or has failed.
+func (r *Request) IsDone() bool { return r.isDone || r.Err != nil }
+
+// HasBegun reports whether a piece of the read has been computed.
+func (r *Request) HasBegun() bool { return r.next > 0 }
+
+// list makes a read of the new nodes before an id.
+func (r *Request) list(end int32) {
+	t := r.tape
+	r.read = read{
+		number: r.number + 1, fresh: int32(len(r.nodes)), room: math.MaxInt64,
+		targets: r.targets[:0], todo: r.todo[:0], revived: r.revived[:0],
+	}
+	r.nodes, r.carried = flat.Zeroed(r.nodes, int(end)), r.carried[:0]
+	if r.fresh > 0 {
+		r.noteRepeats()
+	}
+	for id := r.fresh; id < end; id++ {
+		switch n := &t.Nodes[id]; {
+		case n.Op == tape.Operand:
+			id = endOfDefinition(t, id)
+		case r.source(id) == id:
+			r.label(&r.nodes[id], n, r.needArguments(id, n))
+			r.todo, r.Left = append(r.todo, id), r.Left.Plus(r.meter.workOf(t, n))
+		}
+	}
+}
+
+// noteRepeats finds the new nodes that equal one of an earlier read. The merger's planner sees
+// to those within a piece, and a row is looked up again for less than it takes to keep it.
+func (r *Request) noteRepeats() {
+	for _, s := range r.planner.Repeats() {
+		if n := &r.tape.Nodes[s.Node]; s.Node >= r.fresh && s.Original < r.fresh && n.Op != tape.Lookup && !n.Op.IsView() &&
+			r.nodes[s.Original].role != noRole && n.Flags&tape.Defined == 0 {
+			r.nodes[s.Node].original = s.Original + 1
+		}
+	}
+}
+
+// arguments returns those of a node. A Result has none but those of its Call.
+func arguments(t *tape.Tape, n *tape.Node) []int32 {
+	if n.Op == tape.Result {
+		return nil
+	}
+	return t.ArgsOf(n)
+}
+
+// needArguments notes those of a new node, and returns the context of the latest.
+func (r *Request) needArguments(id int32, n *tape.Node) (context uint16) {
+	latest := int32(-1)
+	for _, a := range arguments(r.tape, n) {
+		a = r.source(a)
+		r.need(a, id)
+		if a > latest {
+			latest, context = a, r.nodes[a].context
+		}
+	}
+	return context
+}
+
+// need notes that a new node, or the user, reads a source.
+func (r *Request) need(id, reader int32) {
+	switch {
+	case id >= r.fresh:
+		r.nodes[id].lastReader = reader
+	case id < 0:
+	case r.nodes[id].addr != 0:
+		r.roles.learn(r.nodes[id].role)
+		r.touch(id)
+	default:
+		// The same node of the other examples is likely to be next, and they batch now.
+		r.roles.learn(r.nodes[id].role)
+		r.revive(id, forGood)
+		for _, other := range r.dropped.take(r.nodes[:r.fresh], r.nodes[id].role) {
+			r.revive(other, forGood)
+		}
+	}
+}
+
+// revive lists a node of an earlier read, unless it has a value.
+func (r *Request) revive(id, reader int32) {
+	n := &r.nodes[id]
+	if n.addr != 0 {
+		r.touch(id)
+		return
+	}
+	if !n.isListed {
+		first, end := groupOf(r.tape, id)
+		for member := first; member < end; member++ {
+			m := &r.nodes[member]
+			m.isListed, m.lastReader, m.revivals = true, 0, min(m.revivals+1, 2)
+			r.revived = append(r.revived, member)
+		}
+	}
+	n.lastReader = max(n.lastReader, reader)
+}
+
+// groupOf returns the bounds of the nodes that are computed with one: a Call and its Results.
+func groupOf(t *tape.Tape, id int32) (first, end int32) {
+	if first = id; t.Nodes[id].Op == tape.Result {
+		first = t.Nodes[id].Args[0]
+	}
+	for end = id + 1; int(end) < len(t.Nodes) && t.Nodes[end].Op == tape.Result; {
+		end++
+	}
+	return first, end
+}
+
+// reviveSources lists all that the revived nodes need, before the new ones.
+func (r *Request) reviveSources() {
+	t := r.tape
+	for i := 0; i < len(r.revived); i++ { //nolint:intrange // the list grows
+		id := r.revived[i]
+		r.Left = r.Left.Plus(r.meter.workOf(t, &t.Nodes[id]))
+		for _, a := range arguments(t, &t.Nodes[id]) {
+			if a = r.source(a); a >= 0 {
+				r.revive(a, id)
+			}
+		}
+	}
+	slices.Sort(r.revived)
+	for _, id := range r.revived {
+		r.nodes[id].isListed = false
+	}
+	r.todo = slices.Insert(r.todo, 0, r.revived...)
+}
+
+// Cut chooses the next piece: as many nodes as fit, but at least one. It returns their work.
+func (r *Request) Cut(fits func(Work) bool) Work {
+	if r.piece, r.end = r.Left, len(r.todo); r.Left.Elements <= r.room && fits(r.Left) {
+		return r.piece
+	}
+	for r.piece, r.end = (Work{}), r.next; r.end < len(r.todo); r.end++ {
+		n := &r.tape.Nodes[r.todo[r.end]]
+		longer := r.piece.Plus(r.meter.workOf(r.tape, n))
+		if r.end > r.next && n.Op != tape.Result && (longer.Elements > r.room || !fits(longer)) {
+			break
+		}
+		r.piece = longer
+	}
+	return r.piece
+}
+
+// halve shortens the piece and those to come, and reports whether it could.
+func (r *Request) halve() bool {
+	end := r.end
+	r.room = r.piece.Elements / 2
+	r.Cut(func(Work) bool { return true })
+	return r.end < end
+}
+
+// endsRead reports whether the piece is the last.
+func (r *Request) endsRead() bool { return r.end == len(r.todo) }
+
+// advance follows a piece that the device has taken.
+func (r *Request) advance() {
+	r.commitGrowth()
+	r.placed = r.placed[:0]
+	r.next, r.Left = r.end, r.Left.minus(r.piece)
+	if r.isDone = r.endsRead(); r.isDone {
+		r.into = nil
+	}
+	r.carried = slices.DeleteFunc(r.carried, func(id int32) bool {
+		isDead := !r.isReadLater(id)
+		if isDead {
+			r.release(id)
+		}
+		return isDead
+	})
+}
+
+// isReadLater reports whether a node after the piece reads one.
+func (r *Request) isReadLater(id int32) bool {
+	return !r.endsRead() && r.nodes[id].lastReader >= r.todo[r.end]
+}
+
+// isKept reports whether a node that is being computed may be needed after the read.
+func (r *Request) isKept(id int32) bool {
+	n := &r.nodes[id]
+	return n.lastReader == forGood || r.roles.has(n.role) || n.revivals > 1 ||
+		id >= r.fresh && (n.lastReader == 0 || r.isAlone && isSummary(r.tape, &r.tape.Nodes[id]))
+}
+
+// isSummary reports whether a node is far smaller than what it comes from, as scores and pooled
+// vectors are. To keep it costs little, and to compute it again costs the whole model.
+func isSummary(t *tape.Tape, n *tape.Node) bool {
+	const smaller = 8
+	return (n.Op == tape.Product || n.Op == tape.Reduce) && smaller*int(t.Size(n.Shape)) <= t.SizeOf(n.Args[0])
+}
