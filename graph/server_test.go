@@ -181,7 +181,7 @@ func TestServerKeepsOnlySmallGraphs(t *testing.T) {
 	const small, large, tooLarge = 1 << 10, 1 << 19, 1 << 21
 	server := graph.NewServer(newDevice(t), graph.MaxFlush(10, 1<<20))
 	graphs := map[int]weak.Pointer[graph.Graph]{}
-	for _, n := range []int{tooLarge, large, small} {
+	for _, n := range []int{large, tooLarge, small} {
 		err := server.Do(t.Context(), func(g *graph.Graph) error {
 			graphs[n] = weak.Make(g)
 			_, err := g.OneHot(n, 0).Sum().Scalar()

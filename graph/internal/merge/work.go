@@ -93,7 +93,7 @@ func (m *Meter) Elements(t *tape.Tape, from int32) (elements int64, appends bool
 			elements += m.bodyOf(t, n).work.Elements
 		case tape.Operand:
 			id = int(endOfDefinition(t, int32(id)))
-		case tape.Param, tape.Result, tape.View, tape.Part, tape.Slice, tape.Repeat, tape.Swap:
+		case tape.Param, tape.Result, tape.View, tape.Part, tape.Slice, tape.Swap:
 		case tape.Concat:
 			appends = appends || beginsToGrow(t, n, from)
 			fallthrough
@@ -112,7 +112,7 @@ func (m *Meter) workOf(t *tape.Tape, n *tape.Node) Work {
 		return m.bodyOf(t, n).work
 	case tape.Result, tape.Operand:
 		return Work{}
-	case tape.Param, tape.View, tape.Part, tape.Slice, tape.Repeat, tape.Swap:
+	case tape.Param, tape.View, tape.Part, tape.Slice, tape.Swap:
 		return Work{Nodes: 1}
 	case tape.Product:
 		return Work{1, size, size * int64(t.Params[n.Attr].Weight.Cols)}
