@@ -14,7 +14,12 @@ func TestAFlushOfParsersIsOneLaunch(t *testing.T) {
 		r.wide = 1 << 27
 		d := r.open(t)
 		g := graph.New(d.Device, graph.Inference())
-		parser := model.New(graph.NewParams(d.Device), corpus.Words, model.Config{Hidden: 8, Layers: 1})
+		params := graph.NewParams(d.Device)
+		parser := model.New(params, corpus.Words, model.Config{Hidden: 8, Layers: 1})
+		for _, p := range params.All() { // a first use uploads the values
+			g.Param(p)
+		}
+		g.Reset()
 		before := d.Stats()
 		must(t, g.Each(t.Context(), len(corpus.Examples), func(g *graph.Graph, i int) error {
 			_, err := parser.Parse(g, corpus.Examples[i])
