@@ -69,7 +69,8 @@ func Rank(n int) Option {
 }
 
 // Inference makes a graph that only computes values: Backward is an error, and
-// dropout is off.
+// dropout is off. Once it is large, it runs in waves and keeps only the values that are likely
+// to be read. Another is computed again if it is needed, or fails with ErrWeightsChanged.
 func Inference() Option { return option("Inference", func(c *config) { c.inference = true }) }
 
 // Debug makes a graph compute every operation as it is recorded, and fail with

@@ -100,6 +100,7 @@ func (s *Server) trimIfDue() (holdsSome bool) {
 		return true
 	}
 	if s.trimmed = time.Now(); s.merger != nil && s.merger.IsOversized() {
+		s.rt.Dropped(s.merger.Capacity())
 		s.merger = nil
 	}
 	s.mu.Lock()

@@ -23,14 +23,21 @@ func (s *spares) take() (g *Graph) {
 }
 
 func (s *spares) put(g *Graph) {
-	if g.tape.Capacity()+g.request.Capacity() <= maxSpareBytes {
+	if capacityOf(g) <= maxSpareBytes {
 		s.graphs = append(s.graphs, g)
+	} else {
+		g.rt.Dropped(capacityOf(g))
 	}
 }
 
 // trim drops the idle ones, and reports whether any is left.
 func (s *spares) trim() bool {
+	for _, g := range s.graphs[:s.idle] {
+		g.rt.Dropped(capacityOf(g))
+	}
 	s.graphs = slices.Delete(s.graphs, 0, s.idle)
 	s.idle = len(s.graphs)
 	return s.idle > 0
 }
+
+func capacityOf(g *Graph) int64 { return int64(g.tape.Capacity() + g.request.Capacity()) }

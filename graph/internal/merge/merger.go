@@ -40,6 +40,9 @@ func New(rt device.Runtime, strategy batcher.Strategy, cfg planning.Config) *Mer
 	return m
 }
 
+// Capacity estimates the bytes of its buffers. The planner's are a few times the tape's.
+func (m *Merger) Capacity() int64 { return 4 * int64(m.to.Capacity()) }
+
 // IsOversized reports whether its buffers are far larger than all flushes since the last call have needed.
 func (m *Merger) IsOversized() bool {
 	most := m.most
