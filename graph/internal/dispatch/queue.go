@@ -26,7 +26,7 @@ type Read struct {
 const (
 	smallRead  = 5 * time.Millisecond
 	smallFlush = 100 * time.Millisecond
-	largeFlush = 25 * time.Millisecond
+	largeFlush = 16 * time.Millisecond
 	// sharing is how many large reads advance together, which lets them batch.
 	sharing = 32
 	// However slow the device, these many nodes are a small read, and a flush may have these many.
@@ -182,6 +182,9 @@ func (q *Queue) Forecast(r *Read, left time.Duration) (others, own time.Duration
 		for _, other := range reads {
 			ahead += min(other.cost, most)
 		}
+	}
+	if count := len(l.reads) + len(flying); l == &q.large && count >= sharing { // it ends with its own round
+		ahead += cost * float64(sharing-1-count%sharing)
 	}
 	return others + l.timeOf(ahead), l.timeOf(cost)
 }
