@@ -54,7 +54,7 @@ func (s *Server) enqueue(ctx context.Context) (held int, pause time.Duration, er
 		return 0, 0, errorf(ErrArgument, "the server was not made by NewServer")
 	case s.closed:
 		return 0, 0, blame.Caller(fmt.Errorf("server: %w", exec.ErrClosed))
-	case left > 0 && (s.gate.IsClosed(now, left) && s.queue.Len() > 0 || ahead >= 0 && !s.gate.AdmitsToQueue(ahead, s.limits.running, left)):
+	case left > 0 && (s.gate.IsClosed(now, left) && s.queue.HasBacklog() || ahead >= 0 && !s.gate.AdmitsToQueue(ahead, s.limits.running, left)):
 		err = errLate
 	case ahead >= s.limits.queued:
 		err = errorf(ErrBusy, "the server is busy: it runs %d requests and queues %d", s.limits.running, s.limits.queued)

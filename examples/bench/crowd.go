@@ -58,7 +58,7 @@ type tally struct {
 func (t tally) perSecond(n int) float64 { return float64(n) / t.elapsed.Seconds() }
 
 // run has some clients send, each at least once, until a time has passed. It counts the
-// replies that come after a part of that time, and up to the last.
+// replies that come after a part of that time, and the time from then to the last answer.
 func (c crowd) run(clients int, uncounted, duration time.Duration) (total tally, err error) {
 	var taken atomic.Int64
 	var all sync.WaitGroup
@@ -86,6 +86,9 @@ func (c crowd) run(clients int, uncounted, duration time.Duration) (total tally,
 				if time.Since(start) >= uncounted {
 					*count++
 				}
+				if err == nil {
+					tallies[i].elapsed = time.Since(start) - uncounted
+				}
 				if err == nil && (c.patient || latency <= c.deadline) {
 					n = taken.Add(1)
 				}
@@ -94,8 +97,9 @@ func (c crowd) run(clients int, uncounted, duration time.Duration) (total tally,
 		})
 	}
 	all.Wait()
-	total.elapsed = time.Since(start) - uncounted
+	total.elapsed = duration - uncounted
 	for _, t := range tallies {
+		total.elapsed = max(total.elapsed, t.elapsed)
 		total.timely, total.late, total.refused = total.timely+t.timely, total.late+t.late, total.refused+t.refused
 	}
 	return total, cmp.Or(errs...)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/shoal-ml/shoal/graph"
@@ -39,11 +40,16 @@ func (t trial) overload(r request, figures map[string]float64, prefix string) er
 		return err
 	}
 	c := crowd{server: server, request: r, deadline: deadlineFactor * idle}
-	capacity, best, err := c.capacity()
+	capacity, fastest, err := c.capacity()
 	if err != nil {
 		return err
 	}
-	replies, err := c.run(overload*capacity, c.deadline, time.Duration(1+t.steps)*c.deadline)
+	// The best rate is timed before and after, since the machine's speed drifts.
+	duration := time.Duration(t.steps) * c.deadline
+	before, errBefore := c.patientRate(fastest, duration/2)
+	replies, err := c.run(overload*capacity, c.deadline, c.deadline+duration)
+	after, errAfter := c.patientRate(fastest, duration/2)
+	best := (before + after) / 2
 	for name, v := range map[string]float64{
 		"deadline_ms": milliseconds(c.deadline), "clients": float64(overload * capacity), "best_per_s": best,
 		"answers_per_s": replies.perSecond(replies.timely), "of_best": replies.perSecond(replies.timely) / best,
@@ -51,22 +57,31 @@ func (t trial) overload(r request, figures map[string]float64, prefix string) er
 	} {
 		figures[prefix+name] = v
 	}
-	return err
+	return cmp.Or(errBefore, err, errAfter)
+}
+
+// patientRate returns the answers a second of clients who have no deadline.
+func (c crowd) patientRate(clients int, duration time.Duration) (float64, error) {
+	c.patient = true
+	replies, err := c.run(clients, 0, duration)
+	return replies.perSecond(replies.timely + replies.late), err
 }
 
 // capacity returns the most clients of whose requests nearly all are answered in time, but at
-// least one, and the best rate of answers that any number of clients got.
-func (c crowd) capacity() (served int, best float64, err error) {
+// least one, and the number of clients who got the best rate of answers.
+func (c crowd) capacity() (served, fastest int, err error) {
 	const nearlyAll, deadlines, precision = 0.95, 2, 4 // to within a quarter
 	c.patient = true
-	served, tooMany := 1, 0
+	served, tooMany, best := 1, 0, -1.0
 	for clients := deadlineFactor / 2; tooMany == 0 || tooMany-served > max(served/precision, 1); {
 		replies, err := c.run(clients, 0, deadlines*c.deadline)
 		if err != nil {
 			return 0, 0, err
 		}
 		answers := replies.timely + replies.late
-		best = max(best, replies.perSecond(answers))
+		if rate := replies.perSecond(answers); rate > best {
+			best, fastest = rate, clients
+		}
 		if float64(replies.timely) >= nearlyAll*float64(answers+replies.refused) {
 			served = clients
 		} else {
@@ -76,5 +91,5 @@ func (c crowd) capacity() (served int, best float64, err error) {
 			clients = 2 * served
 		}
 	}
-	return served, best, nil
+	return served, fastest, nil
 }

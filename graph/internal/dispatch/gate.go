@@ -21,8 +21,9 @@ type Gate struct {
 // Forever is the time left to a request with no deadline.
 const Forever time.Duration = math.MaxInt64
 
-// isLate reports whether a forecast, with a margin for its error, is past a deadline.
-func isLate(forecast, left time.Duration) bool { return forecast+forecast/4 > left }
+// isLate reports whether a forecast, with a margin for its error, is past a deadline. The margin is wide,
+// since the requests of a flush are late together.
+func isLate(forecast, left time.Duration) bool { return forecast+2*forecast/3 > left }
 
 // IsClosed reports whether so much has been spent on requests that were then refused that a new
 // one had better not begin.
@@ -84,7 +85,7 @@ func (g *Gate) Refused(now time.Time, wasted, left time.Duration) (pause time.Du
 		burst      = 100 * spacing
 	)
 	g.closedUntil = later(g.closedUntil, now.Add(-wasteShare*burst)).Add(wasteShare * wasted)
-	if latest := now.Add(largeFlush); g.closedUntil.After(latest) {
+	if latest := now.Add(min(left/wasteShare, burst)); g.closedUntil.After(latest) {
 		g.closedUntil = latest
 	}
 	longest := time.Second

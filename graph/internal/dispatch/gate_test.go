@@ -12,8 +12,8 @@ func TestFirstReads(t *testing.T) {
 		others, own, left time.Duration
 		want              bool
 	}{
-		{50 * ms, 10 * ms, 100 * ms, true},
-		{75 * ms, 10 * ms, 100 * ms, false},
+		{45 * ms, 10 * ms, 100 * ms, true},
+		{55 * ms, 10 * ms, 100 * ms, false},
 		{0, time.Second, 100 * ms, true},
 		{time.Hour, ms, Forever, true},
 	} {
@@ -28,7 +28,7 @@ func TestTheQueueTakesWhatItCanServe(t *testing.T) {
 	for range 100 {
 		g.Ended(100*ms, time.Second, 0)
 	}
-	if !g.AdmitsToQueue(50, 10, time.Second) || g.AdmitsToQueue(90, 10, time.Second) || !g.AdmitsToQueue(1e6, 10, Forever) {
+	if !g.AdmitsToQueue(40, 10, time.Second) || g.AdmitsToQueue(60, 10, time.Second) || !g.AdmitsToQueue(1e6, 10, Forever) {
 		t.Errorf("a place is held for %v", g.tenure)
 	}
 }
@@ -77,7 +77,7 @@ func TestWasteClosesTheGateForAWhile(t *testing.T) {
 		t.Error("one refusal has closed it")
 	}
 	g.Refused(now, time.Minute, time.Second)
-	if !g.IsClosed(now, time.Second) || g.IsClosed(now, Forever) || g.IsClosed(now.Add(largeFlush), time.Second) {
+	if !g.IsClosed(now, time.Second) || g.IsClosed(now, Forever) || g.IsClosed(now.Add(50*ms), time.Second) {
 		t.Errorf("it is closed for %v", g.closedUntil.Sub(now))
 	}
 }

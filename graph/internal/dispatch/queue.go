@@ -62,6 +62,9 @@ func NewQueue(scale merge.Scale, limit merge.Work) Queue {
 // Len returns the number of reads that wait, besides those of a flush under way.
 func (q *Queue) Len() int { return len(q.small.reads) + len(q.large.reads) }
 
+// HasBacklog reports whether there will be work after the flush under way.
+func (q *Queue) HasBacklog() bool { return q.Len() > 0 || q.lane == &q.large && len(q.flying) > 0 }
+
 // laneOf returns the one for a read of some cost.
 func (q *Queue) laneOf(cost float64) *lane {
 	if cost <= max(q.small.costOf(smallRead), q.scale.Cost(merge.Work{Nodes: fewNodes})) {
@@ -182,9 +185,6 @@ func (q *Queue) Forecast(r *Read, left time.Duration) (others, own time.Duration
 		for _, other := range reads {
 			ahead += min(other.cost, most)
 		}
-	}
-	if count := len(l.reads) + len(flying); l == &q.large && count >= sharing { // it ends with its own round
-		ahead += cost * float64(sharing-1-count%sharing)
 	}
 	return others + l.timeOf(ahead), l.timeOf(cost)
 }

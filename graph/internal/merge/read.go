@@ -67,7 +67,7 @@ func (r *Request) list(end int32) {
 		switch n := &t.Nodes[id]; {
 		case n.Op == tape.Operand:
 			id = endOfDefinition(t, id)
-		case r.source(id) == id:
+		case n.Op != tape.Param && r.Renames(id) < 0:
 			r.label(&r.nodes[id], n, r.needArguments(id, n))
 			r.todo, r.Left = append(r.todo, id), r.Left.Plus(r.meter.workOf(t, n))
 		}

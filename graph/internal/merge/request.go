@@ -102,6 +102,13 @@ func (r *Request) Renames(id int32) int32 {
 
 // source returns the node whose value a reader of another needs, or -1 for a parameter.
 func (r *Request) source(id int32) int32 {
+	if r.nodes[id].role != noRole {
+		return id
+	}
+	return r.findSource(id)
+}
+
+func (r *Request) findSource(id int32) int32 {
 	for renamed := id; renamed >= 0; renamed = r.Renames(id) {
 		id = renamed
 	}
