@@ -99,7 +99,7 @@ func (g *Graph) clear() {
 	g.customs.truncate(0)
 	g.nodeGradients.forget()
 	if g.request != nil {
-		g.request.Reset()
+		g.request.reset()
 	}
 	g.err, g.broken = g.dead, nil
 	rank := g.rank

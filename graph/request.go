@@ -13,6 +13,7 @@ import (
 type request struct {
 	dispatch.Read
 	server *Server
+	alone  int32 // the nodes that the graph has computed by itself, until a later read
 	visit
 }
 
@@ -44,12 +45,42 @@ func (g *Graph) readFromServer(targets []int32, into []float32) error {
 		return failf(ErrTooLarge, "the request has %d new nodes of %d elements, and a flush admits %d of %d",
 			work.Nodes, work.Elements, limit.Nodes, limit.Elements)
 	}
+	if r.reads == 0 && r.server.scale.IsBetterAlone(work, len(g.tape.Nodes)) && g.startAlone(targets, into) {
+		return g.rt.Wait()
+	}
+	if r.alone > 0 {
+		r.TakeOver(r.alone)
+		r.alone = 0
+	}
 	r.Begin(targets, into)
 	if err := r.server.park(r); err != nil {
 		return err
 	}
 	r.server.await(r)
 	return cmp.Or(whyDone(r.Context), r.Err)
+}
+
+// startAlone flushes a request's first read as any graph does, and reports whether it could.
+func (g *Graph) startAlone(targets []int32, into []float32) bool {
+	r, weights := g.request, &g.rt.Locks().Weights
+	g.targets = append(g.targets[:0], targets...)
+	weights.RLock()
+	isStarted := r.AreLatest() && g.eval.Flush(g.targets, into) == nil
+	if weights.RUnlock(); !isStarted {
+		g.eval.Planner.Reset()
+		return false
+	}
+	r.reads, r.alone = 1, int32(len(g.tape.Nodes))
+	r.server.mu.Lock()
+	defer r.server.mu.Unlock()
+	r.server.stats.Flushes++
+	r.server.stats.Reads++
+	return true
+}
+
+func (r *request) reset() {
+	r.Reset()
+	r.alone = 0
 }
 
 // timeLeft returns that until the deadline of a context.

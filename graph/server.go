@@ -25,6 +25,7 @@ type Server struct {
 	places chan struct{} // has an element for each request that runs
 	wake   chan struct{}
 	ended  chan struct{}
+	scale  merge.Scale
 	roles  merge.Roles
 	flusher
 
@@ -58,7 +59,8 @@ func NewServer(dev *exec.Device, options ...Option) *Server {
 	if s.inference = true; s.err != nil {
 		s.limits.running = 0
 	}
-	s.places, s.queue = make(chan struct{}, s.limits.running), dispatch.NewQueue(merge.ScaleOf(s.rt, s.planning), s.limits.flush)
+	s.scale = merge.ScaleOf(s.rt, s.planning)
+	s.places, s.queue = make(chan struct{}, s.limits.running), dispatch.NewQueue(s.scale, s.limits.flush)
 	go serve(weak.Make(s), s.wake, s.ended)
 	runtime.AddCleanup(s, func(wake chan struct{}) { close(wake) }, s.wake)
 	return s

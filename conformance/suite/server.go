@@ -28,6 +28,7 @@ func serverBatches(t *testing.T, open Opener) {
 	t.Run("neighbours", func(t *testing.T) { neighbours(t, open(t, exec.MemoryLimit(16<<20))) })
 	t.Run("memory", func(t *testing.T) { servedMemory(t, open(t)) })
 	t.Run("named cells", func(t *testing.T) { servedSteps(t, open(t)) })
+	t.Run("long and light", func(t *testing.T) { servedAlone(t, open(t)) })
 	t.Run("checkpoints", func(t *testing.T) { servedCheckpoints(t, open(t)) })
 }
 
@@ -194,6 +195,27 @@ func servedSteps(t *testing.T, dev *exec.Device) {
 		run(g, s.params()).compare(t, s, Tolerance, run(ref.graph(), ref.params()))
 		return nil
 	}))
+}
+
+// servedAlone has a first read that a CPU computes with no merger, unless its weights have changed.
+func servedAlone(t *testing.T, dev *exec.Device) {
+	server := newServer(t, dev)
+	for _, changes := range []bool{false, true} {
+		step := setting{dev: dev}.params().Add("step", graph.Dims(1), graph.Constant(1))
+		must(t, server.Do(t.Context(), func(g *graph.Graph) error {
+			sums := []graph.Expr{vector(g, 0)}
+			for i := range 200 {
+				sums = append(sums, sums[i].Add(g.Param(step)))
+			}
+			if changes {
+				must(t, step.SetValues([]float32{5}))
+			}
+			exactly(t, "the first read", values(t, sums[200]), 200)
+			must(t, step.SetValues([]float32{7}))
+			exactly(t, "what was fused away", values(t, sums[90].Add(sums[200])), 290)
+			return nil
+		}))
+	}
 }
 
 func servedCheckpoints(t *testing.T, dev *exec.Device) {

@@ -40,6 +40,24 @@ func (t *Tape) FirstAtom(node int32) int {
 // EndAtom has the next node begin an atom.
 func (t *Tape) EndAtom() { t.shortCuts = shortCuts{} }
 
+// AddCopy is Add for the copy of a node of another tape, whose flags spare it most of the work.
+func (t *Tape) AddCopy(of *Node, attr uint32, s ShapeID, a, b int32) (id int32) {
+	switch op := of.Op; {
+	case of.Flags != Varying || !s.IsVector() || t.inDefinition:
+	case op == Elem || op == Part:
+		if t.CanExtend(max(a, b)) {
+			return t.Put(op, of.Fn, attr, s, a, b)
+		}
+	case (op == Product || op == Concat || op == Sum || op == Call) && t.HasRoom():
+		if id = t.Put(op, 0, attr, s, a, b); op == Product {
+			t.SetContext(attr)
+		}
+		t.Begin(id, op, 0)
+		return id
+	}
+	return t.Add(of.Op, of.Fn, attr, s, a, b)
+}
+
 // Fence lets at most so many more nodes take a short cut. It holds until the next Add.
 func (t *Tape) Fence(nodes int) {
 	t.room = min(t.room, len(t.Nodes)+nodes)

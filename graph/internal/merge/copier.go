@@ -117,11 +117,12 @@ func (c *copier) borrow(id int32) (merged int32) {
 
 func (c *copier) copy(n *tape.Node) int32 {
 	from, to := c.r.tape, &c.to
-	if n.Op == tape.Param {
-		return c.param(n)
-	}
 	attr := n.Attr
 	switch {
+	case n.Op == tape.Elem || n.Op == tape.Part: // the commonest by far
+		return to.AddCopy(n, attr, c.shapeOf(n), c.idOf(n.Args[0]), c.idOf(n.Args[1]))
+	case n.Op == tape.Param:
+		return c.param(n)
 	case n.Op == tape.Result:
 		return to.Add(tape.Result, 0, attr, c.shapeOf(n), int32(len(to.Nodes))-int32(attr), tape.NoArg)
 	case n.Op == tape.Call:
@@ -138,7 +139,7 @@ func (c *copier) copy(n *tape.Node) int32 {
 		attr, to.Data = uint32(len(to.Data)), append(to.Data, from.Data[n.Attr:][:from.Size(n.Shape)]...)
 	}
 	a, b := c.argsOf(n)
-	return to.Add(n.Op, n.Fn, attr, c.shapeOf(n), a, b)
+	return to.AddCopy(n, attr, c.shapeOf(n), a, b)
 }
 
 // definition returns the copy of one, which the piece's first call makes.

@@ -63,15 +63,18 @@ func (r *Request) list(end int32) {
 	if r.fresh > 0 {
 		r.noteRepeats()
 	}
+	var left Work
+	nodes, own, todo := t.Nodes[:end], r.nodes[:end], slices.Grow(r.todo, int(end-r.fresh))
 	for id := r.fresh; id < end; id++ {
-		switch n := &t.Nodes[id]; {
+		switch n := &nodes[id]; {
 		case n.Op == tape.Operand:
 			id = endOfDefinition(t, id)
-		case n.Op != tape.Param && r.Renames(id) < 0:
-			r.label(&r.nodes[id], n, r.needArguments(id, n))
-			r.todo, r.Left = append(r.todo, id), r.Left.Plus(r.meter.workOf(t, n))
+		case n.Op != tape.Param && own[id].original == 0 && !isName(t, n):
+			r.label(&own[id], n, r.needArguments(id, n))
+			todo, left = append(todo, id), left.Plus(r.meter.workOf(t, n))
 		}
 	}
+	r.todo, r.Left = todo, left
 }
 
 // noteRepeats finds the new nodes that equal one of an earlier read. The merger's planner sees
@@ -97,8 +100,11 @@ func arguments(t *tape.Tape, n *tape.Node) []int32 {
 func (r *Request) needArguments(id int32, n *tape.Node) (context uint16) {
 	latest := int32(-1)
 	for _, a := range arguments(r.tape, n) {
-		a = r.source(a)
-		r.need(a, id)
+		if from := &r.nodes[a]; a >= r.fresh && from.role != noRole { // as nearly all are
+			from.lastReader = id
+		} else if a = r.source(a); a >= 0 {
+			r.need(a, id)
+		}
 		if a > latest {
 			latest, context = a, r.nodes[a].context
 		}

@@ -93,27 +93,24 @@ func (r *Request) Truncate(nodes int) {
 // Renames returns the node that another is only a name for, or -1. Such a node is never kept,
 // since it is larger than what it views, belongs to all requests, or repeats an earlier one.
 func (r *Request) Renames(id int32) int32 {
-	n := &r.tape.Nodes[id]
-	if n.Op == tape.Repeat || n.Op.IsView() && r.tape.Nodes[n.Args[0]].Op == tape.Param {
+	if n := &r.tape.Nodes[id]; isName(r.tape, n) {
 		return n.Args[0]
 	}
 	return r.nodes[id].original - 1
 }
 
-// source returns the node whose value a reader of another needs, or -1 for a parameter.
-func (r *Request) source(id int32) int32 {
-	if r.nodes[id].role != noRole {
-		return id
-	}
-	return r.findSource(id)
+func isName(t *tape.Tape, n *tape.Node) bool {
+	return n.Op.IsView() && (n.Op == tape.Repeat || t.Nodes[n.Args[0]].Op == tape.Param)
 }
 
-func (r *Request) findSource(id int32) int32 {
-	for renamed := id; renamed >= 0; renamed = r.Renames(id) {
+// source returns the node whose value a reader of another needs, or -1 for a parameter.
+func (r *Request) source(id int32) int32 {
+	for r.tape.Nodes[id].Op != tape.Param {
+		renamed := r.Renames(id)
+		if renamed < 0 {
+			return id
+		}
 		id = renamed
 	}
-	if r.tape.Nodes[id].Op == tape.Param {
-		return -1
-	}
-	return id
+	return -1
 }

@@ -35,6 +35,17 @@ func (r *Request) weightsOf(slot int) (*weights.Param, error) {
 	return r.snapshots[slot].Of(latest)
 }
 
+// AreLatest reports whether all slots stand for their parameters as they are. The caller holds
+// the weights' read lock.
+func (r *Request) AreLatest() bool {
+	for slot := range r.tape.Params {
+		if p, err := r.weightsOf(slot); err != nil || p != r.tape.Params[slot].Param {
+			return false
+		}
+	}
+	return true
+}
+
 func (v *Versions) release() {
 	for _, s := range v.held {
 		s.Release()

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"cmp"
+	"runtime"
 
 	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/planning"
@@ -35,13 +36,15 @@ type Scale struct {
 	Element, Node int64
 	// Speed is a low guess at the multiply-adds of a second.
 	Speed float64
+	// Plans is how many run side by side.
+	Plans int
 }
 
 // ScaleOf returns that of a device.
 func ScaleOf(rt device.Runtime, cfg planning.Config) Scale {
-	s := Scale{Wave: 1 << 26, Element: 16, Node: 1 << 13, Speed: 1e10}
+	s := Scale{Wave: 1 << 26, Element: 16, Node: 1 << 13, Speed: 1e10, Plans: runtime.GOMAXPROCS(0)}
 	if rt.Info().Card != "" {
-		s = Scale{Wave: 1 << 30, Element: 64, Node: 1 << 21, Speed: 5e12}
+		s = Scale{Wave: 1 << 30, Element: 64, Node: 1 << 21, Speed: 5e12, Plans: 1}
 	}
 	s.Wave = cmp.Or(cfg.Wave, s.Wave)
 	return s
@@ -50,6 +53,15 @@ func ScaleOf(rt device.Runtime, cfg planning.Config) Scale {
 // Cost returns the multiply-adds that take as long as some work.
 func (s Scale) Cost(w Work) float64 {
 	return float64(w.Arithmetic + s.Element*w.Elements + s.Node*w.Nodes)
+}
+
+// IsBetterAlone reports whether some work, on a tape of so many nodes, has too little arithmetic
+// for wider batches to repay its copying, which only one core would do.
+func (s Scale) IsBetterAlone(w Work, nodes int) bool {
+	const fewest, most = 128, 1 << 13 // below, a plan's fixed cost is worth sharing; above, it needs pieces
+	arithmetic := s.Cost(w) - s.Cost(Work{Nodes: w.Nodes})
+	return s.Plans > 1 && nodes >= fewest && nodes <= most && w.Elements <= s.Wave/64 &&
+		arithmetic <= s.Cost(Work{Nodes: int64(min(s.Plans*nodes, 4*most))})
 }
 
 // Meter finds the work of a tape's nodes. The zero value is ready to use.
