@@ -54,7 +54,6 @@ func (g *Graph) Revert() error {
 	c.states, c.slots = c.states[:len(c.states)-1], c.slots[:state.firstSlot]
 
 	g.tape.Truncate(state.tape)
-	g.meter.Forget()
 	g.rewindBudget()
 	g.eval.Planner.Revert()
 	g.nodeGradients.forget()

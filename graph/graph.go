@@ -86,7 +86,6 @@ func (g *Graph) Reset() {
 
 func (g *Graph) clear() {
 	g.eval.Reset()
-	g.meter.Forget()
 	g.resetBudget()
 	g.waves.reset()
 	g.forgetParams()

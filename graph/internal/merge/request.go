@@ -86,7 +86,6 @@ func (r *Request) Truncate(nodes int) {
 	if int(r.dropped.seen) > nodes {
 		r.dropped = dropped{}
 	}
-	r.meter.Forget()
 	r.into, r.carried = nil, r.carried[:0]
 }
 

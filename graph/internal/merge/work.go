@@ -66,21 +66,15 @@ func (s Scale) IsBetterAlone(w Work, nodes int) bool {
 
 // Meter finds the work of a tape's nodes. The zero value is ready to use.
 type Meter struct {
-	bodies map[tape.Definition]body
-	latest body
+	bodies [32]body // those of recent definitions
 }
 
 // body is what all calls of a definition have in common.
 type body struct {
 	tape.Definition
+	epoch   uint32 // of its Return, which tells it from one that a cut of the tape has removed
 	work    Work
 	context uint16
-}
-
-// Forget follows a cut of the tape.
-func (m *Meter) Forget() {
-	clear(m.bodies)
-	m.latest = body{}
 }
 
 // Of returns the work of some nodes. A definition counts only where it is called.
@@ -142,18 +136,16 @@ func (m *Meter) workOf(t *tape.Tape, n *tape.Node) Work {
 }
 
 func (m *Meter) bodyOf(t *tape.Tape, call *tape.Node) *body {
-	if d, _ := t.DefinitionOf(call); d != m.latest.Definition {
-		m.latest = m.findBody(t, d)
+	d, _ := t.DefinitionOf(call)
+	b := &m.bodies[int(hash16(uint64(d.First)))%len(m.bodies)]
+	if b.Definition != d || b.epoch != t.Nodes[d.Return].Epoch {
+		*b = m.findBody(t, d)
 	}
-	return &m.latest
+	return b
 }
 
 func (m *Meter) findBody(t *tape.Tape, d tape.Definition) body {
-	b, ok := m.bodies[d]
-	if ok {
-		return b
-	}
-	b.Definition = d
+	b := body{Definition: d, epoch: t.Nodes[d.Return].Epoch}
 	for id := d.First; id < d.Return; id++ {
 		n := &t.Nodes[id]
 		if n.Op == tape.Product {
@@ -161,10 +153,6 @@ func (m *Meter) findBody(t *tape.Tape, d tape.Definition) body {
 		}
 		b.work = b.work.Plus(m.workOf(t, n))
 	}
-	if m.bodies == nil {
-		m.bodies = map[tape.Definition]body{}
-	}
-	m.bodies[d] = b
 	return b
 }
 
