@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
 )
 
@@ -22,7 +23,7 @@ func allocated(f func()) int {
 func TestTheHostHasNoTableForEachElement(t *testing.T) {
 	type expr = graph.Expr
 	const n = 1 << 18
-	one, dev := [2]int{1, 1}, newDevice(t)
+	one := [2]int{1, 1}
 	for name, c := range map[string]struct {
 		shape graph.Shape
 		op    func(x expr) expr
@@ -37,6 +38,8 @@ func TestTheHostHasNoTableForEachElement(t *testing.T) {
 		"SliceStep":    {graph.Dims(2 * n), func(x expr) expr { return x.SliceStep(0, 0, 2*n, 2) }},
 		"Pick":         {graph.Dims(2, n), func(x expr) expr { return x.Reshape(graph.Dims(2, n/2).Batched(2)).Pick(0, 1, 0) }},
 	} {
+		dev := exec.NewCPU(exec.Threads(1)) // or the count would depend on which threads took working memory
+		defer dev.Close()
 		g, w := graph.New(dev), graph.NewParams(dev).Add("x", c.shape, graph.Constant(1))
 		step := func(op func(expr) expr) { must(t, g.Backward(op(g.Param(w).Tanh()).Sum().Sum(graph.Batch))) }
 		step(expr.Neg)
