@@ -6,7 +6,7 @@
 // reads their sum, runs the backward pass and updates the model with Adam. A run
 // is 5 steps of warm-up and 50 timed steps of a fresh model, and the figures are
 // those of the median run of 3. docs/performance.md describes the workloads and
-// the figures, and docs/control-flow.md the workloads that read values as they go.
+// the figures.
 package main
 
 import (
