@@ -19,7 +19,7 @@ var (
 
 func checkModel(name string) error {
 	if !isModel(name) || strings.Contains(name, "--") || strings.Contains(name, "..") || strings.HasSuffix(name, ".git") {
-		return fmt.Errorf(`%.200q is not the name of a model, which is "owner/name" in letters, digits and single - _ or .`, name)
+		return fmt.Errorf(`%.200q is not the name of a model, which is "owner/name" in letters, digits, underscores, and single dots or hyphens`, name)
 	}
 	return nil
 }
