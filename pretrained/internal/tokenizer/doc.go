@@ -1,0 +1,15 @@
+// Package tokenizer turns text into the ids that a published model expects. It reads
+// the files of Hugging Face's tokenizers library and gives the same ids and offsets.
+//
+// A text goes through these steps, each with a file of its own:
+//
+//	added.go        finds the added tokens, such as [MASK], before and after normalising
+//	normalize.go    rewrites the rest, keeping each byte's place in the input (text.go)
+//	pretokenize.go  splits it into words
+//	model.go        splits each word into tokens, by WordPiece, BPE or Unigram
+//	truncate.go     keeps as many as the limit allows, and reads little further
+//	postprocess.go  puts the special tokens around them
+//
+// A byte that is not UTF-8 is read as U+FFFD. Padding, truncation and BPE's dropout
+// in tokenizer.json are ignored.
+package tokenizer

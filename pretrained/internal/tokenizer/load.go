@@ -1,0 +1,119 @@
+package tokenizer
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	specFile  = "tokenizer.json"
+	vocabFile = "vocab.txt"
+)
+
+// spec is the content of tokenizer.json.
+type spec struct {
+	AddedTokens   []addedToken `json:"added_tokens"`
+	Normalizer    *normalizerSpec
+	PreTokenizer  *preTokenizerSpec  `json:"pre_tokenizer"`
+	PostProcessor *postProcessorSpec `json:"post_processor"`
+	Model         modelSpec
+}
+
+// Load reads tokenizer.json, or else vocab.txt, and applies tokenizer_config.json,
+// special_tokens_map.json and added_tokens.json where the folder has them.
+func Load(fsys fs.FS) (*Tokenizer, error) {
+	c, err := readConfig(fsys)
+	if err != nil {
+		return nil, err
+	}
+	s, name := new(spec), specFile
+	found, err := readJSON(fsys, name, s)
+	if err == nil && !found {
+		name = vocabFile
+		s, err = bertSpec(fsys, c)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.apply(s)
+	t, err := build(s, c)
+	if err == nil && !found {
+		err = t.finishBERT(c)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return t, nil
+}
+
+func build(s *spec, c *config) (t *Tokenizer, err error) {
+	t = &Tokenizer{vocab: s.Model.Vocab, maxLength: c.maxLength()}
+	if t.model, t.unknown, err = newModel(&s.Model); err != nil {
+		return nil, err
+	}
+	if err = t.addNormalizer(s.Normalizer); err != nil {
+		return nil, err
+	}
+	if err = t.addPreTokenizer(s.PreTokenizer); err != nil {
+		return nil, err
+	}
+	if err = t.addTokens(s.AddedTokens); err != nil {
+		return nil, err
+	}
+	// Byte-level BPE needs no unknown token, and may have none. A bare space will do then.
+	for _, name := range []string{c.Unk.Content, "<unk>", "[UNK]", string(byteLevelSpace)} {
+		if id, ok := t.id(name); ok && t.unknown == none {
+			t.unknown = id
+		}
+	}
+	t.unknown = max(t.unknown, 0)
+	t.post, err = newPostProcessor(s.PostProcessor, t.Len())
+	return t, err
+}
+
+// readJSON decodes a file, if there is one, from UTF-8 or what its byte-order mark says.
+func readJSON(fsys fs.FS, name string, into any) (found bool, err error) {
+	data, err := fs.ReadFile(fsys, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	switch {
+	case err != nil:
+	case !utf8.Valid(data):
+		err = errors.New("invalid UTF-8; save the file as UTF-8")
+	case bytes.IndexByte(data, 0) >= 0:
+		err = errors.New("a NUL byte: the file is not text, or is UTF-32, or UTF-16 without a byte-order mark")
+	case bytes.HasPrefix(data, []byte("version https://git-lfs")):
+		err = errors.New("this is a Git LFS pointer, not the file itself; run git lfs pull")
+	default:
+		err = json.Unmarshal(data, into)
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return true, fmt.Errorf("%s:%d: %w", name, 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+	} else if err != nil {
+		return true, fmt.Errorf("%s: %w", name, err)
+	}
+	return true, nil
+}
+
+func unsupported(component, name, supported string) error {
+	return fmt.Errorf("the %s %q is not supported, only %s", component, name, supported)
+}
+
+// or returns an optional setting, or its default.
+func or[T any](setting *T, otherwise T) T {
+	if setting == nil {
+		return otherwise
+	}
+	return *setting
+}

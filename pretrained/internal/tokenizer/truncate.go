@@ -1,0 +1,62 @@
+package tokenizer
+
+import "unicode/utf8"
+
+const (
+	// maxText is the most bytes that are read of a text, so that a span fits in 32 bits.
+	maxText = 1 << 30
+	// bytesPerToken is a generous guess at how much text a token takes.
+	bytesPerToken = 8
+	// reach is how many tokens back the end of a word is taken to affect it. Only a
+	// word with more tokens than this is ever split without having been read to its end.
+	reach = 1 << 14
+)
+
+// encodeAtLeast appends the tokens of the input: all, or at least the first n, after
+// which some may be wrong. It reports whether it left any of the input unread.
+//
+// It encodes ever longer beginnings of the input. They grow by a factor, so the time
+// stays linear.
+func (e *encoder) encodeAtLeast(input string, n int) (cut bool) {
+	first := len(e.tokens)
+	for size := min(int64(n)*bytesPerToken+int64(2*e.added.margin()), maxText); ; size = min(4*size, maxText) {
+		if 2*size >= int64(len(input)) && len(input) <= maxText {
+			e.encode(input)
+			return false
+		}
+		end := int(size)
+		for back := 1; back < utf8.UTFMax && !utf8.RuneStart(input[end]); back++ {
+			end--
+		}
+		e.encode(input[:end])
+		if size == maxText || e.settled(first+n-1) {
+			return true
+		}
+		e.tokens = e.tokens[:first]
+	}
+}
+
+// settled reports whether token i would be the same if the input went on. More text
+// can change the last word, the split before it, and an added token that was cut in two.
+func (e *encoder) settled(i int) bool {
+	if i+reach < len(e.tokens) {
+		return true
+	}
+	for j := i; j < len(e.tokens) && int(e.tokens[j].end) < len(e.input)-e.added.margin(); j++ {
+		if e.tokens[j].word > e.tokens[i].word+2 {
+			return true
+		}
+	}
+	return false
+}
+
+// longestFirst returns how many to keep of m and n tokens. Where both are cut, an odd
+// place goes to the longer, or else to the second.
+func longestFirst(m, n, room int) (int, int) {
+	if m > n {
+		n, m = longestFirst(n, m, room)
+		return m, n
+	}
+	m = min(m, room/2)
+	return m, min(n, room-m)
+}
