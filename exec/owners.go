@@ -2,7 +2,6 @@ package exec
 
 import (
 	"errors"
-	goruntime "runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,6 +16,8 @@ const minSlack, maxSlack = 32 << 20, 1 << 30
 // without Close. The garbage collector does not see a device's memory, and so would not
 // run for its sake.
 type owners struct {
+	collector device.Collector
+
 	mu    sync.Mutex
 	all   []*device.Holdings
 	swept int          // their number after the latest sweep
@@ -34,8 +35,11 @@ func (rt *runtime) Track(h *device.Holdings) {
 	}
 }
 
-// sweep frees the holdings whose owners the garbage collector has found unreachable.
-func (rt *runtime) sweep() {
+// sweep reclaims, unless another goroutine is about to.
+func (rt *runtime) sweep() { rt.owners.collector.TrySweep(rt.reclaim) }
+
+// reclaim frees the holdings whose owners the garbage collector has found unreachable.
+func (rt *runtime) reclaim() {
 	o := &rt.owners
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -45,8 +49,7 @@ func (rt *runtime) sweep() {
 
 // collect runs the garbage collector, and frees what it finds. Some bytes are about to be taken.
 func (rt *runtime) collect(bytes int64) {
-	goruntime.GC()
-	rt.sweep()
+	rt.owners.collector.Collect(rt.reclaim)
 	live := rt.heap.used()
 	rt.owners.goal.Store(live + bytes + min(max(live, minSlack), maxSlack) - minSlack)
 }

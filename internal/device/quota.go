@@ -1,7 +1,6 @@
 package device
 
 import (
-	"runtime"
 	"sync"
 	"weak"
 )
@@ -9,6 +8,8 @@ import (
 // Quota counts what the host holds for the graphs of one device: their tapes and their plans.
 type Quota struct {
 	Limit int64 // the device's MemoryLimit, or 0
+
+	collector Collector
 
 	mu     sync.Mutex
 	used   int64
@@ -36,11 +37,9 @@ func (c *Claim) Bytes() int64 { return c.bytes }
 func (q *Quota) Resize(c *Claim, bytes, limit int64) (others int64, ok bool) {
 	others, ok = q.resize(c, bytes, limit)
 	if !ok && bytes <= limit {
-		if q.sweep(c) {
-			runtime.GC()
-			q.sweep(c)
+		if q.mayLapse(c) {
+			q.collector.Collect(q.sweep)
 		}
-		q.sweep(c)
 		others, ok = q.resize(c, bytes, limit)
 	}
 	return others, ok
@@ -61,19 +60,26 @@ func (q *Quota) resize(c *Claim, bytes, limit int64) (others int64, ok bool) {
 	return others, true
 }
 
-// sweep removes the claims that have lapsed, and reports whether any but one still could.
-func (q *Quota) sweep(except *Claim) (more bool) {
+// mayLapse reports whether any claim but one could.
+func (q *Quota) mayLapse(except *Claim) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for c := range q.claims {
-		switch {
-		case c == except || c.isDropped == nil:
-		case c.isDropped():
-			q.used -= c.bytes
-			delete(q.claims, c)
-		default:
-			more = true
+		if c != except && c.isDropped != nil {
+			return true
 		}
 	}
-	return more
+	return false
+}
+
+// sweep removes the claims that have lapsed.
+func (q *Quota) sweep() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for c := range q.claims {
+		if c.isDropped != nil && c.isDropped() {
+			q.used -= c.bytes
+			delete(q.claims, c)
+		}
+	}
 }

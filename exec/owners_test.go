@@ -1,0 +1,32 @@
+package exec
+
+import (
+	goruntime "runtime"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/shoal-ml/shoal/internal/device"
+)
+
+// Stats and the trimmer look at owners, which must not keep one from the collection that makes room.
+func TestDroppedMemoryIsFoundWhileOthersLook(t *testing.T) {
+	const bytes = 4 << 20
+	dev := NewCPU(MemoryLimit(bytes + bytes/2))
+	defer dev.Close()
+	var done atomic.Bool
+	var monitor sync.WaitGroup
+	monitor.Go(func() {
+		for !done.Load() {
+			dev.Stats()
+		}
+	})
+	defer monitor.Wait()
+	defer done.Store(true)
+	for range 10 {
+		owner := new([64]byte)
+		_, err := device.NewHoldings(owner, dev.rt).Alloc(bytes / 4)
+		must(t, err)
+		goruntime.KeepAlive(owner)
+	}
+}
