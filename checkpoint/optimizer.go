@@ -31,7 +31,9 @@ func (s *saver) addOptimizers() error {
 func (s *saver) addOptimizer(key string, o resume.Optimizer) error {
 	s.header.metadata[key] = o.Rule()
 	for _, setting := range o.Settings() {
-		s.header.metadata[sharedName(key, setting.Name)] = setting.Value
+		if !setting.Optional || setting.Value != resume.None {
+			s.header.metadata[sharedName(key, setting.Name)] = setting.Value
+		}
 	}
 	variables, err := o.Variables()
 	if err != nil {
@@ -86,7 +88,11 @@ func (l *loader) matchOptimizers() {
 func (l *loader) matchSettings(s optimizerState) bool {
 	before := len(l.problems)
 	for _, setting := range s.Settings() {
-		if saved, ok := l.file.metadata[sharedName(s.key, setting.Name)]; ok && saved != setting.Value {
+		saved, ok := l.file.metadata[sharedName(s.key, setting.Name)]
+		if !ok && setting.Optional {
+			saved, ok = resume.None, true
+		}
+		if ok && saved != setting.Value {
 			l.problems.add("the optimizer's %s is %.60s in the file and %s in the model", setting.Name, saved, setting.Value)
 		}
 	}
@@ -125,8 +131,8 @@ func (l *loader) matchOptimizer(s optimizerState) {
 	l.states = append(l.states, s)
 }
 
-// matchShared takes the rate, and the other shared variables, which are the place in a
-// cycle, unless that is another cycle than the file's.
+// matchShared takes the rate, the count of steps for a schedule, and the place in a cycle.
+// With other settings, the file may lack the count, or have the place in another cycle.
 func (l *loader) matchShared(s optimizerState) {
 	isNewCycle := l.ignoreSettings && slices.ContainsFunc(s.Settings(), func(setting resume.Setting) bool {
 		saved, isSaved := l.file.metadata[sharedName(s.key, setting.Name)]
@@ -134,7 +140,11 @@ func (l *loader) matchShared(s optimizerState) {
 	})
 	shared, _ := s.VariableNames()
 	for _, name := range shared {
-		if name == "rate" || !isNewCycle {
+		isNew := name != "rate" && isNewCycle
+		if name == "steps" {
+			isNew = l.ignoreSettings && l.file.byName[sharedName(s.key, name)] == nil
+		}
+		if !isNew {
 			l.takeVariable(s, resume.Place{Position: resume.Shared, Name: name}, sharedName(s.key, name))
 		}
 	}

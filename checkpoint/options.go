@@ -99,8 +99,9 @@ func Rename(toFile func(name string) string) Option {
 func IgnoreExtra() Option { return option("IgnoreExtra", func(c *config) { c.ignoreExtra = true }) }
 
 // IgnoreSettings loads the state of each [Optimizer] into one of the same rule whose
-// settings or frozen parameters differ on purpose. Those of the model hold. An average or
-// a cycle that the file lacks begins afresh, and so does a cycle that differs.
+// settings or frozen parameters differ on purpose. Those of the model hold. An average, a schedule
+// or a cycle that the file lacks begins afresh, and so does a cycle that differs. A warm-up or
+// a decay that differs goes on from the file's count of steps.
 func IgnoreSettings() Option {
 	return option("IgnoreSettings", func(c *config) { c.ignoreSettings = true })
 }

@@ -53,10 +53,11 @@ func NewAdamW(params *graph.Params, rate, decay float32, options ...Option) *Opt
 	c.take("decay", 0)
 	return newOptimizer(params, rate, c, rule{
 		name:    "adamw",
+		decays:  true,
 		moments: []string{"m", "v"},
 		prepare: func(c *control, rate term) []term {
 			first, second := a.corrections(c)
-			return []term{rate.div(first), second, rate.scale(decay)}
+			return []term{rate.div(first), second, c.scaled(ofDecay, rate.scale(decay))}
 		},
 		update: func(w, g term, factors, moments []term) term {
 			step, second, shrink := factors[0], factors[1], factors[2]

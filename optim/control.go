@@ -2,6 +2,7 @@ package optim
 
 import (
 	"math"
+	"slices"
 
 	"github.com/shoal-ml/shoal/internal/elem"
 )
@@ -26,12 +27,14 @@ type control struct {
 	finite term
 	// touched is not 0 if the parameter of the block has a gradient in this step.
 	touched term
+	factors [quantities]factors // for the block of a parameter
 }
 
 // slot is a float of a control block. Only those with a name outlast a step.
 type slot struct {
-	name  string
-	start float32
+	name    string
+	start   float32
+	startAt map[int]float32 // overrides start for the parameters at some positions
 }
 
 // variable is a slot that outlasts a step. As a term, it is its value before the step.
@@ -55,7 +58,7 @@ func (c *control) begin(finite term) variable {
 }
 
 func (c *control) variable(name string, start float32) variable {
-	c.slots = append(c.slots, slot{name, start})
+	c.slots = append(c.slots, slot{name: name, start: start})
 	at := len(c.slots) - 1
 	return variable{c.input(0, at), c, at}
 }
@@ -81,11 +84,19 @@ type layout struct {
 
 func (c *control) layout() layout { return layout{c.slots, c.b.Program()} }
 
-// start returns the block as it is before the first step.
-func (l layout) start() []float32 {
+// reads reports whether the program uses an input. A step must leave out one that it does not.
+func (l layout) reads(input int) bool {
+	return slices.ContainsFunc(l.program.Loads, func(a elem.Access) bool { return int(a.Operand) == input })
+}
+
+// start returns the block of a position, or of resume.Shared, as it is before the first step.
+func (l layout) start(position int) []float32 {
 	block := make([]float32, len(l.slots))
 	for i, s := range l.slots {
 		block[i] = s.start
+		if own, ok := s.startAt[position]; ok {
+			block[i] = own
+		}
 	}
 	return block
 }

@@ -5,9 +5,10 @@
 // that is not frozen, and drops the gradients:
 //
 //  1. With [Clip], it scales the gradients down.
-//  2. It applies the rule. A dense parameter with no gradient is updated as if it had
-//     one of zero, so its momentum carries on. A lookup table is updated only in the
-//     rows that have a gradient, unless the optimizer has [DenseTables].
+//  2. It applies the rule, with the learning rate multiplied by any [Warmup], [LinearDecay]
+//     or [CosineDecay], and by the parameter's [ScaleRate]. A dense parameter with no
+//     gradient is updated as if it had one of zero, so its momentum carries on. A lookup table
+//     is updated only in the rows that have a gradient, unless the optimizer has [DenseTables].
 //  3. With [WeightDecay], it shrinks the weights.
 //  4. With [ExponentialAverage] or [CumulativeAverage], it adds them to their averages.
 //  5. With [Cyclical], it moves the learning rate.

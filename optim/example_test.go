@@ -55,3 +55,26 @@ func ExampleOptimizer_UseAverages() {
 	// [2] <nil>
 	// [3] <nil>
 }
+
+// The head learns ten times as fast as the body. Both warm up for two steps, and stop after six.
+func ExampleScaleRate() {
+	dev := exec.NewCPU()
+	defer dev.Close()
+	params, g := graph.NewParams(dev), graph.New(dev)
+	body := params.Add("body", graph.Dims(1), graph.Constant(0))
+	head := params.Add("head", graph.Dims(1), graph.Constant(0))
+
+	opt := optim.NewSGD(params, 1, optim.Warmup(2), optim.LinearDecay(6), optim.ScaleRate(10, head))
+	for range 4 {
+		g.Reset()
+		sum := g.Param(body).Add(g.Param(head))
+		if err := errors.Join(g.Backward(sum.Neg()), opt.Step()); err != nil {
+			log.Fatal(err)
+		}
+	}
+	fmt.Println(body.Values())
+	fmt.Println(head.Values())
+	// Output:
+	// [2.25] <nil>
+	// [22.5] <nil>
+}

@@ -37,12 +37,17 @@ func newOptimizer(params *graph.Params, rate float32, c *config, r rule) *Optimi
 	if o.err = cmp.Or(params.Err(), blame.Caller(cmp.Or(checkRate(rate), c.check()))); o.err != nil {
 		return o
 	}
-	o.params, o.settings = door.Collection(params), c.settings()
+	collection := door.Collection(params)
+	c.resolveGroups(params, collection.Prefix, r)
+	if o.err = blame.Caller(c.Err); o.err != nil {
+		return o
+	}
+	o.params, o.settings, r = collection, c.settings(), r.withGroups(c)
 	o.rt, o.scheduled = o.params.Store.Runtime, c.cycle != nil
 	o.mu.Weights = &o.rt.Locks().Weights
 	o.update = updater{
 		rt: o.rt, rule: r, programs: newPrograms(r, c), vacant: map[int]int{},
-		clips: c.clip > 0, denseTables: c.denseTables, averaging: c.averaging,
+		clips: c.clip > 0, denseTables: c.denseTables, averaging: c.averaging, scalesSweep: c.scalesSweep(),
 		state: state{memory: device.NewHoldings(o, o.rt)},
 		rate:  [1]float32{rate}, rateIsNew: true,
 	}
@@ -120,7 +125,8 @@ func (o *Optimizer) SetRate(rate float32) error {
 	return nil
 }
 
-// Rate returns the learning rate of the next step. Under [Cyclical] it waits for
+// Rate returns the learning rate of the next step, before a warm-up, a decay or
+// [ScaleRate] multiplies it. Under [Cyclical] it waits for
 // the device, which alone knows how many steps counted; if that fails, Rate
 // returns NaN and Step will give the error.
 func (o *Optimizer) Rate() float32 {

@@ -32,6 +32,7 @@ func TestBadSettings(t *testing.T) {
 	g, params := newModel(t)
 	w := params.Add("w", graph.Dims(1), graph.Constant(1))
 	must(t, g.Backward(g.Param(w)))
+	_, others := newModel(t)
 	nan, inf := float32(math.NaN()), float32(math.Inf(1))
 	for words, opt := range map[string]*optim.Optimizer{
 		"NewSGD: Params.Err: the collection is nil": optim.NewSGD(nil, 1),
@@ -53,6 +54,15 @@ func TestBadSettings(t *testing.T) {
 		"gamma is 1.5":                  optim.NewSGD(params, 1, optim.Cyclical(0, 1, 10, 1.5)),
 		"this optimizer has no beta1":   optim.NewAdadelta(params, 1, optim.Betas(0.5, 0.5)),
 		"this optimizer has no epsilon": optim.NewSGD(params, 1, optim.Epsilon(1)),
+		"warm-up is -1 steps":           optim.NewSGD(params, 1, optim.Warmup(-1)),
+		"total is 0 steps":              optim.NewSGD(params, 1, optim.LinearDecay(0)),
+		"leaves none of the total":      optim.NewSGD(params, 1, optim.CosineDecay(5), optim.Warmup(5)),
+		"but not both":                  optim.NewSGD(params, 1, optim.CosineDecay(5), optim.LinearDecay(5)),
+		"factor of the rate is NaN":     optim.NewSGD(params, 1, optim.ScaleRate(nan, w)),
+		"has no decay to scale":         optim.NewAdam(params, 1, optim.ScaleDecay(0, w)),
+		`weight decay of "w" is 1,`:     optim.NewSGD(params, 1, optim.WeightDecay(0.5), optim.ScaleDecay(2, w)),
+		"parameter 2 of a group":        optim.NewSGD(params, 1, optim.ScaleRate(2, w, nil)),
+		`"v", is not in the`:            optim.NewSGD(params, 1, optim.ScaleRate(2, others.Add("v", graph.Dims(1), graph.Constant(1)))),
 		"has no momentum":               optim.NewRMSProp(params, 1, optim.Momentum(0.9)),
 	} {
 		for _, err := range []error{opt.Step(), opt.Wait(), opt.SetRate(1), opt.UseAverages(true)} {

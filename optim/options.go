@@ -19,6 +19,10 @@ type config struct {
 	cycle       *cycle
 	averaging   bool
 	memory      float32 // how much a step counts in the averages, relative to the next one
+	schedule    schedule
+	hasDecay    bool // WeightDecay was given, if only with 0
+	groups      []group
+	factors     [quantities]factors // what the groups come to
 
 	untaken map[string]float32 // settings that only some rules have
 	taken   []resume.Setting
@@ -41,8 +45,10 @@ func Clip(threshold float32) Option {
 // the learning rate. That includes the rows of a table that have no gradient, so a
 // step then takes time in proportion to the whole table. See also [NewAdamW].
 func WeightDecay(fraction float32) Option {
-	return func(c *config) { c.decay = c.within("weight decay", fraction, 0, 1) }
+	return func(c *config) { c.decay, c.hasDecay = c.within("weight decay", fraction, 0, 1), true }
 }
+
+func (c *config) scalesSweep() bool { return c.decay > 0 && len(c.factors[ofDecay].byPosition) > 0 }
 
 // DenseTables updates every row of a lookup table at every step, with a gradient of
 // zero where it has none. By default such rows are skipped, their momentum too,
@@ -122,10 +128,12 @@ func (c *config) take(name string, byDefault float32) float32 {
 	return value
 }
 
+const none = resume.None
+
 // settings lists what is in effect, once the rule has taken its own. Checkpoints hold
 // these names and values: none may change.
 func (c *config) settings() []resume.Setting {
-	cyclical, average := "none", "none"
+	cyclical, average := none, none
 	if y := c.cycle; y != nil {
 		cyclical = fmt.Sprint(y.low, y.high, y.halfPeriod, y.gamma)
 	}
@@ -138,6 +146,9 @@ func (c *config) settings() []resume.Setting {
 		{Name: "dense_tables", Value: fmt.Sprint(c.denseTables)},
 		{Name: "cyclical", Value: cyclical},
 		{Name: "average", Value: average},
+		{Name: "schedule", Value: c.schedule.String(), Optional: true},
+		{Name: "rate_factors", Value: c.factors[ofRate].setting, Optional: true},
+		{Name: "decay_factors", Value: c.factors[ofDecay].setting, Optional: true},
 	})
 }
 
@@ -154,6 +165,8 @@ func (c *config) check() error {
 	if len(c.untaken) > 0 {
 		c.Require(false, "this optimizer has no %s", slices.Min(slices.Collect(maps.Keys(c.untaken))))
 	}
+	s := c.schedule
+	c.Require(s.curve == "" || s.warmup < s.total, "the warm-up of %d steps leaves none of the total of %d for the decay", s.warmup, s.total)
 	return c.Err
 }
 

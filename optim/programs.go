@@ -20,7 +20,7 @@ type programs struct {
 }
 
 func newPrograms(r rule, cfg *config) programs {
-	shared, own := &control{}, &control{}
+	shared, own := &control{}, &control{factors: cfg.factors}
 	squares, scaledSquares := shared.input(1, 0), shared.input(2, 0)
 	finite := squares.isFinite()
 	if cfg.clip > 0 && cfg.clip < maxSquarable {
@@ -33,7 +33,7 @@ func newPrograms(r rule, cfg *config) programs {
 		first, second := clipping(cfg.clip, squares, scaledSquares)
 		clip = []int{shared.publish(first), shared.publish(second)}
 	}
-	p := programs{update: updateProgram(own, r, shared.publish(rate.term), clip)}
+	p := programs{update: updateProgram(own, r, shared.publish(cfg.schedule.apply(shared, rate.term)), clip)}
 	if r.simplex {
 		p.replace = replaceProgram()
 	}
@@ -97,20 +97,24 @@ func replaceProgram() *elem.Program {
 }
 
 func sweepProgram(own *control, cfg *config) (_ *elem.Program, slotAveraged int) {
-	decayed := func(w term) term {
+	decayed := func(p *inPlace) term {
+		w := p.inputs[0]
 		if cfg.decay == 0 {
 			return w
+		}
+		if cfg.scalesSweep() {
+			return w.sub(w.bounded().mul(p.own(own.publish(own.scaled(ofDecay, own.finite.constant(cfg.decay))))))
 		}
 		return w.sub(w.bounded().scale(cfg.decay)) // 1 − decay would round a small decay badly
 	}
 	if !cfg.averaging {
 		p := newInPlace(1)
-		return p.finish(decayed(p.inputs[0])), 0
+		return p.finish(decayed(p)), 0
 	}
 	// The latest step counts 1, and all steps together count total.
 	total := own.variable("averaged", 0)
 	share := own.publish(total.constant(1).div(total.set(total.scale(cfg.memory).shift(1))))
 	p := newInPlace(2)
-	w, average := decayed(p.inputs[0]), p.inputs[1]
+	w, average := decayed(p), p.inputs[1]
 	return p.finish(w, average.add(p.own(share).mul(w.sub(average.bounded())))), total.slot
 }

@@ -73,7 +73,7 @@ func (l layout) names() (names []string) {
 
 // restore returns the block of a position, and whether any variable was given for it.
 func (l layout) restore(position int, variables map[resume.Place]float32) (block []float32, isGiven bool) {
-	block = l.start()
+	block = l.start(position)
 	for at, name := range l.variables {
 		if value, ok := variables[resume.Place{Position: position, Name: name}]; ok {
 			block[at], isGiven = value, true
@@ -90,7 +90,7 @@ func (h held) Variables() (map[resume.Place]float32, error) {
 	u := &h.o.update
 	var p plan.Plan
 	fetch := func(l layout, addr plan.Addr) []float32 {
-		block := l.start()
+		block := l.start(resume.Shared) // a parameter's is always downloaded
 		if addr != 0 {
 			p.Download(addr, block)
 		}

@@ -16,6 +16,8 @@ type rule struct {
 	// simplex means that update returns logarithms, of which each dense parameter
 	// and each row of a table is to take the softmax.
 	simplex bool
+	// decays means that the rule has a weight decay of its own.
+	decays bool
 }
 
 // NewSGD returns gradient descent, w −= η·g. With a [Momentum] μ, it is

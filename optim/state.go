@@ -6,6 +6,7 @@ import (
 	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/flat"
 	"github.com/shoal-ml/shoal/internal/plan"
+	"github.com/shoal-ml/shoal/internal/resume"
 	"github.com/shoal-ml/shoal/internal/weights"
 )
 
@@ -50,7 +51,7 @@ func (u *updater) allocate(params []*weights.Param) (err error) {
 		}
 	}
 	if u.control == 0 {
-		if u.control, err = u.newControlBlock(u.rt, u.programs.shared.start()); err != nil {
+		if u.control, err = u.newControlBlock(u.rt, u.programs.shared.start(resume.Shared)); err != nil {
 			return err
 		}
 	}
@@ -61,7 +62,7 @@ func (u *updater) allocate(params []*weights.Param) (err error) {
 		}
 		s, size := &u.params[i], p.Shape.Size()
 		if s.control == 0 && len(u.programs.own.slots) > 0 {
-			if s.control, err = u.newControlBlock(u.rt, u.programs.own.start()); err != nil {
+			if s.control, err = u.newControlBlock(u.rt, u.programs.own.start(i)); err != nil {
 				return err
 			}
 		}

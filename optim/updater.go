@@ -15,6 +15,7 @@ type updater struct {
 	rule                          rule
 	programs                      programs
 	clips, denseTables, averaging bool
+	scalesSweep                   bool // groups differ in the decay of the sweep
 	state
 
 	rate      [1]float32 // the latest that the user gave
@@ -178,8 +179,11 @@ func (u *updater) addOwnControls(params []*weights.Param) {
 		}
 	}
 	rows := len(u.blocks)
-	inputs := []plan.Seq{u.plan.List(u.blocks), plan.Spaced(u.control, 0, rows), {}}
-	if u.rule.prepare != nil {
+	inputs := []plan.Seq{u.plan.List(u.blocks), {}, {}}
+	if u.programs.own.reads(1) {
+		inputs[1] = plan.Spaced(u.control, 0, rows)
+	}
+	if u.programs.own.reads(2) {
 		inputs[2] = u.plan.List(u.touched)
 	}
 	u.plan.Add(plan.Step{Kind: plan.Map, Program: u.programs.own.program, InPlace: true, Rows: rows},
@@ -221,7 +225,7 @@ func (u *updater) addSweep(params []*weights.Param) {
 	addInPlace(&u.plan, u.programs.sweep, operands, sizes, u.control)
 }
 
-// listWithAverage lists all of a parameter, and its average and its block if it has an average.
+// listWithAverage lists all of a parameter, its average if it has one, and its block if the sweep reads that.
 func (u *updater) listWithAverage(p *weights.Param, s paramState) {
 	for at, size := 0, p.Shape.Size(); at < size; at += chunk {
 		u.rows.add(min(chunk, size-at))
@@ -229,6 +233,8 @@ func (u *updater) listWithAverage(p *weights.Param, s paramState) {
 		if u.averaging {
 			u.rows.put(1, s.average.Plus(at))
 			u.rows.put(2, s.control)
+		} else if u.scalesSweep {
+			u.rows.put(1, s.control)
 		}
 	}
 }

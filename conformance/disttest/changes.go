@@ -147,6 +147,14 @@ var changes = []change{
 	{name: "other options", words: "rank 1 has the option clip = 2, but rank 0 has the option clip = 1", before: func(l *learner) {
 		l.adam = optim.NewAdam(l.head, 0.1, optim.Clip(float32(1+l.rank)))
 	}},
+	{name: "other groups", words: "rank 0 has the option rate_factors = none", before: func(l *learner) {
+		l.adam = optim.NewAdam(l.head, 0.1, optim.ScaleRate(float32(1+l.rank), l.w))
+	}},
+	{
+		name: "rank 0 sets the peak of a schedule", words: "rank 0 has the rate 0.5",
+		before: func(l *learner) { l.adam = optim.NewSGD(l.head, 0.1, optim.Warmup(2), optim.LinearDecay(9)) },
+		after:  func(l *learner) { l.on(0, func() { must(l.t, l.shared.SetRate(0.5)) }) },
+	},
 	{name: "other collections", words: `rank 0 has an optimizer of "head/"`, before: func(l *learner) {
 		l.adam = optim.NewAdam([]*graph.Params{l.head, l.params}[l.rank], 0.1)
 	}},

@@ -168,6 +168,10 @@ func everyOptimizerResumes(t *testing.T, s setting) {
 			return optim.NewAMSGrad(p, 0.01, optim.ExponentialAverage(0.9))
 		},
 		"adamw": func(p *graph.Params) *optim.Optimizer { return optim.NewAdamW(p, 0.01, 0.1) },
+		"groups on a schedule": func(p *graph.Params) *optim.Optimizer {
+			return optim.NewAdamW(p, 0.01, 0.1, optim.Warmup(2), optim.CosineDecay(20), optim.WeightDecay(0.01),
+				optim.ScaleRate(3, p.All()[:2]...), optim.ScaleDecay(0, p.All()[1:]...))
+		},
 		"eg": func(p *graph.Params) *optim.Optimizer {
 			for _, w := range p.All() {
 				must(t, w.SetValues(slices.Repeat([]float32{0.1}, w.Shape().Size())))

@@ -17,7 +17,7 @@ func otherSettings(t *testing.T, s setting) {
 	for name, option := range map[string]optim.Option{
 		"beta2": optim.Betas(0.9, 0.98), "epsilon": optim.Epsilon(1e-3), "clip": optim.Clip(1),
 		"weight_decay": optim.WeightDecay(0.1), "dense_tables": optim.DenseTables(),
-		"cyclical": optim.Cyclical(0.1, 0.2, 2, 1), "average": optim.ExponentialAverage(0.9),
+		"cyclical": optim.Cyclical(0.1, 0.2, 2, 1), "average": optim.ExponentialAverage(0.9), "schedule": optim.Warmup(3),
 	} {
 		for _, way := range [][2]optimizerMaker{{adam(option), adam()}, {adam(), adam(option)}} {
 			from, to := newLearner(t, s, 1, way[0]).train(1), newLearner(t, s, 2, way[1])

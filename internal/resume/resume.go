@@ -17,7 +17,14 @@ type Generator struct {
 }
 
 // Setting is something that an optimizer was made with. Files hold both strings.
-type Setting struct{ Name, Value string }
+type Setting struct {
+	Name, Value string
+	// Optional means that a file leaves it out if it is None. That is how a setting is added.
+	Optional bool
+}
+
+// None is the value of a setting that is not in effect.
+const None = "none"
 
 // Optimizer is an optimizer that does nothing else until Release. Outline, Variables,
 // Tensor and Stage need the lock of the weights, which is taken after the optimizer's.
