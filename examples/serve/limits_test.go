@@ -18,7 +18,7 @@ func TestTooManyCharactersNeverReachTheModel(t *testing.T) {
 		return ask(t.Context(), s, "POST /tag", `{"words": ["`+strings.Repeat(word+`","`, words-1)+word+`"]}`)
 	}
 	contains(t, of(63, strings.Repeat("a", 1020)), "413 ", "64260 characters, and the limit is 8192")
-	if begun := s.batcher.Stats().Requests; begun > 0 {
+	if begun := s.Batcher.Stats().Requests; begun > 0 {
 		t.Errorf("%d requests have begun", begun)
 	}
 	contains(t, of(512, strings.Repeat("я", 16)), "200 ")
@@ -48,19 +48,19 @@ func TestALongBodyIsRefusedUnread(t *testing.T) {
 
 func TestAClientThatClosesItsSendingSideIsAnswered(t *testing.T) {
 	s := start(t, newDevice(t), "", echo(nil), io.Discard)
-	s.halfClose = time.Hour
+	s.HalfClose = time.Hour
 	closed, cancel := context.WithCancel(t.Context()) // as net/http reports it
 	cancel()
 	contains(t, ask(closed, s, "POST /tag", sentence), `200 {"tags":["a"]}`)
 	request := fmt.Sprintf("Content-Length: %d\r\n\r\n%s", len(sentence), sentence)
 	contains(t, exchange(t, s, request), "HTTP/1.1 200 ")
 
-	late := start(t, s.dev, "", func(g *graph.Graph, _ []string) ([]string, error) {
+	late := start(t, newDevice(t), "", func(g *graph.Graph, _ []string) ([]string, error) {
 		for g.Forward() == nil {
 			g.OneHot(1, 0)
 		}
 		return nil, g.Err()
 	}, io.Discard)
-	late.halfClose = 0
+	late.HalfClose = 0
 	contains(t, exchange(t, late, request), "HTTP/1.1 408 ")
 }

@@ -44,7 +44,7 @@ func start(t *testing.T, dev *exec.Device, flags string, tag tagFunc, log io.Wri
 	o, err := parse(strings.Fields(flags), io.Discard)
 	must(t, err)
 	s := newService(dev, o, tag, slog.New(slog.NewTextHandler(log, nil)))
-	t.Cleanup(func() { s.batcher.Close() })
+	t.Cleanup(func() { s.Batcher.Close() })
 	return s
 }
 
@@ -52,7 +52,7 @@ func start(t *testing.T, dev *exec.Device, flags string, tag tagFunc, log io.Wri
 func ask(ctx context.Context, s *service, route, body string) string {
 	method, path, _ := strings.Cut(route, " ")
 	w := httptest.NewRecorder()
-	s.routes().ServeHTTP(w, httptest.NewRequestWithContext(ctx, method, path, strings.NewReader(body)))
+	s.ServeHTTP(w, httptest.NewRequestWithContext(ctx, method, path, strings.NewReader(body)))
 	return fmt.Sprint(w.Code, " ", w.Body)
 }
 
@@ -184,21 +184,21 @@ const sentence = `{"words": ["a"]}`
 func TestBusyLateAndCancelledRequests(t *testing.T) {
 	gate := make(chan bool)
 	s := start(t, newDevice(t), "-running 1 -queued 1", echo(gate), io.Discard)
-	s.halfClose = 0
+	s.HalfClose = 0
 	replies := make(chan string)
 	go func() { replies <- ask(t.Context(), s, "POST /tag", sentence) }()
-	until(func() bool { return s.batcher.Stats().Running == 1 })
+	until(func() bool { return s.Batcher.Stats().Running == 1 })
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() { replies <- ask(ctx, s, "POST /tag", sentence) }()
-	until(func() bool { return s.batcher.Stats().Queued == 1 })
+	until(func() bool { return s.Batcher.Stats().Queued == 1 })
 	contains(t, ask(t.Context(), s, "POST /tag", sentence), `503 {"error":"the server is busy"}`)
 	contains(t, ask(t.Context(), s, "GET /metrics", ""), "\nshoal_requests_running 1\n", "\nshoal_requests_queued 1\n")
 	cancel()
 	contains(t, <-replies, "408 ", "connection was closed")
 	contains(t, ask(t.Context(), s, "GET /metrics", ""), `{code="499"} 1`)
 
-	hasty := start(t, s.dev, "-timeout 1ms", s.tag, io.Discard)
-	hasty.batcher = s.batcher
+	hasty := start(t, newDevice(t), "-timeout 1ms", s.tag, io.Discard)
+	hasty.Batcher = s.Batcher
 	contains(t, ask(t.Context(), hasty, "POST /tag", sentence), "504 ", "not tagged within 1ms")
 	close(gate)
 	contains(t, <-replies, "200 ")
@@ -210,7 +210,7 @@ func listen(t *testing.T, s *service) (address string, shutDown func(), ended ch
 	must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	ended = make(chan error, 1)
-	go func() { ended <- s.serve(ctx, listener) }()
+	go func() { ended <- s.Serve(ctx, listener) }()
 	return listener.Addr().String(), cancel, ended
 }
 
@@ -224,7 +224,7 @@ func TestShutdownFinishesRequests(t *testing.T) {
 	s := start(t, newDevice(t), "", echo(gate), log)
 	address, shutDown, ended := listen(t, s)
 	go func() { replies <- post("http://"+address, sentence) }()
-	until(func() bool { return s.batcher.Stats().Running == 1 })
+	until(func() bool { return s.Batcher.Stats().Running == 1 })
 	shutDown()
 	contains(t, <-log, "shutting down")
 	close(gate)

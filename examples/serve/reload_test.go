@@ -21,6 +21,7 @@ import (
 	"github.com/shoal-ml/shoal/examples/internal/saved"
 	"github.com/shoal-ml/shoal/examples/tagger/model"
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/door"
 )
 
 // saveTagger saves a model that always gives one tag. Its vocabulary and size follow from that
@@ -79,6 +80,7 @@ func TestReloadsUnderLoad(t *testing.T) {
 	}
 	done.Store(true)
 	crowd.Wait()
+	door.Runtime(dev).Locks().Requests.EndGraces()
 	if now := dev.Stats().MemoryInUse; now != oneModel {
 		t.Errorf("%d bytes are in use, and a model takes %d", now, oneModel)
 	}

@@ -1,4 +1,4 @@
-package main
+package web
 
 import (
 	"fmt"
@@ -28,7 +28,7 @@ func newMeters(dev *exec.Device, batcher *graph.Server) *meters {
 	return &meters{dev, batcher, set, set.NewPrometheusHistogramExt("shoal_request_duration_seconds", latencyBuckets)}
 }
 
-// count notes a request to tag that has been answered.
+// count notes a request that has been answered.
 func (m *meters) count(status int, start time.Time) {
 	m.set.GetOrCreateCounter(fmt.Sprintf(`shoal_requests_total{code="%d"}`, status)).Inc()
 	m.latency.UpdateDuration(start)
