@@ -21,7 +21,7 @@ type place struct {
 }
 
 // locateData passes over the tensors, which begin at an offset, and keeps only their places.
-func (f *File) locateData(in *input, h *header, start int64) error {
+func (f *File) locateData(disk *os.File, in *input, h *header, start int64) error {
 	return in.consume(h.dataBytes(), theData, func() error {
 		buffer := make([]byte, readBytes)
 		for i, e := range h.entries {
@@ -31,7 +31,7 @@ func (f *File) locateData(in *input, h *header, start int64) error {
 			} else if n < bytes {
 				return io.ErrUnexpectedEOF
 			}
-			f.tensors[i].onDisk = &place{f.disk, start + e.Offsets[0], bytes, own.Sum32()}
+			f.tensors[i].onDisk = &place{disk, start + e.Offsets[0], bytes, own.Sum32()}
 		}
 		return nil
 	})

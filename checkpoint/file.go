@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"iter"
 	"os"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,7 +25,7 @@ type File struct {
 	tensors  []*tensor // in the order of the file
 	byName   map[string]*tensor
 	metadata map[string]string
-	disk     *os.File // nil if the tensors are in memory
+	disks    []*os.File // that tensors lie in; none if all are in memory
 }
 
 type tensor struct {
@@ -47,7 +49,8 @@ func (t *tensor) values() ([]float32, error) {
 
 func (f *File) add(t *tensor) { f.tensors, f.byName[t.name] = append(f.tensors, t), t }
 
-// Open reads a file. Its format is told from its first bytes, whatever its name.
+// Open reads a file. Its format is told from its first bytes, whatever its name. Only one that
+// ends in .safetensors.index.json stands for all the shards that it lists, without their metadata.
 //
 // The tensors of a large file stay on the disk, and Load reads them again. The file may be
 // removed or replaced meanwhile, as Save does it. If it is written over, Load fails.
@@ -57,6 +60,10 @@ func open(path string, mayStayOpen bool) (*File, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
+	}
+	if strings.HasSuffix(path, indexSuffix) {
+		dir, _ := filepath.Split(path)
+		return openShards(path, f, func(shard string) (*File, error) { return open(dir+shard, mayStayOpen) })
 	}
 	return readAndClose(path, f, mayStayOpen)
 }
@@ -69,7 +76,7 @@ func readAndClose(name string, r fs.File, mayStayOpen bool) (*File, error) {
 		disk, _ = r.(*os.File)
 	}
 	f, err := read(name, r, disk)
-	if err != nil || f.disk == nil {
+	if err != nil || f.disks == nil {
 		_ = r.Close() // it was only read
 	}
 	return f, err
@@ -77,8 +84,8 @@ func readAndClose(name string, r fs.File, mayStayOpen bool) (*File, error) {
 
 // close does at once what is otherwise left to the garbage collector.
 func (f *File) close() {
-	if f.disk != nil {
-		_ = f.disk.Close() // it was only read
+	for _, disk := range f.disks {
+		_ = disk.Close() // it was only read
 	}
 }
 
@@ -90,6 +97,9 @@ func OpenFS(fsys fs.FS, name string) (*File, error) {
 	f, err := fsys.Open(name)
 	if err != nil {
 		return nil, err
+	}
+	if strings.HasSuffix(name, indexSuffix) {
+		return openShards(name, f, func(shard string) (*File, error) { return OpenFS(fsys, path.Join(path.Dir(name), shard)) })
 	}
 	return readAndClose(name, f, canReplaceOpenFiles)
 }

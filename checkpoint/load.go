@@ -224,7 +224,7 @@ func (l *loader) prepare(f *fill) error {
 	if !f.to.HasValues() {
 		return l.write(f.to.Weight.Addr, *f)
 	}
-	if l.file.disk == nil {
+	if l.file.disks == nil {
 		return nil
 	}
 	values, err := f.values()

@@ -48,8 +48,8 @@ func (f *File) readSafetensors(r io.Reader, size int64, disk *os.File) error {
 		f.add(&tensor{name: e.name, shape: e.Shape, dtype: e.DType})
 	}
 	if disk != nil && size >= 0 && h.dataBytes() > maxInMemory {
-		f.disk = disk
-		err = f.locateData(in, h, lengthBytes+int64(n))
+		f.disks = []*os.File{disk}
+		err = f.locateData(disk, in, h, lengthBytes+int64(n))
 	} else {
 		err = f.readData(in, h)
 	}

@@ -1,0 +1,114 @@
+package pretrained
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/shoal-ml/shoal/internal/args"
+)
+
+// Save writes the model as a folder that [Load], transformers and sentence-transformers take, with
+// the weights in float32. A crash leaves no half of a file, and no half of a new folder.
+//
+// The folder must be new or empty, or else an earlier save of this model, whose weights are then
+// replaced. Any other is an fs.ErrExist.
+func (m *Model) Save(dir string) error {
+	if m.encoder == nil {
+		return errUnmade
+	}
+	if dir == "" {
+		return args.Errorf("the path is empty")
+	}
+	entries, err := os.ReadDir(dir)
+	switch {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+	case len(entries) == 0:
+		err = m.saveNew(dir)
+	case m.isSavedIn(dir):
+		err = m.saveWeights(dir)
+	default:
+		err = fmt.Errorf("%w: the folder is not empty, and is no earlier save of this model", fs.ErrExist)
+	}
+	if err != nil {
+		return fmt.Errorf("saving %s: %w", dir, err)
+	}
+	return nil
+}
+
+// saveNew fills a folder beside dir, and renames it.
+func (m *Model) saveNew(dir string) error {
+	if target, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = target
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	draft := filepath.Join(filepath.Dir(dir), "."+filepath.Base(dir)+".draft-"+rand.Text()[:8])
+	defer os.RemoveAll(draft)
+	for name, data := range m.texts {
+		if err := writeFile(filepath.Join(draft, name), data); err != nil {
+			return err
+		}
+	}
+	if err := m.saveWeights(draft); err != nil {
+		return err
+	}
+	_ = os.Remove(dir) // if it is there and empty; else the renaming fails
+	return os.Rename(draft, dir)
+}
+
+func writeFile(name string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+		return err
+	}
+	f, err := os.Create(name)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	return errors.Join(err, f.Sync(), f.Close())
+}
+
+func (m *Model) saveWeights(dir string) error {
+	for sub, w := range m.weights {
+		if err := w.Save(filepath.Join(dir, sub, weightsFile), m.head.task != noTask); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isSavedIn reports whether a folder has all the model's files but the weights, byte for byte.
+func (m *Model) isSavedIn(dir string) bool {
+	for name, want := range m.texts {
+		if got, err := os.ReadFile(filepath.Join(dir, name)); err != nil || !bytes.Equal(got, want) {
+			return false
+		}
+	}
+	return true
+}
+
+// savedSettings returns the changes that make the encoder's config true of what Save writes.
+func (l *loader) savedSettings() map[string]any {
+	h := l.model.head
+	changes := map[string]any{"architectures": []string{l.family.Class + string(h.task)}, "dtype": "float32", "torch_dtype": nil}
+	if !l.newHead {
+		return changes
+	}
+	names, ids := map[string]string{}, map[string]int{}
+	for i, label := range h.labels {
+		names[strconv.Itoa(i)], ids[label] = label, i
+	}
+	changes["id2label"], changes["label2id"] = names, ids
+	for _, key := range []string{"num_labels", "_num_labels", "problem_type", "sbert_ce_default_activation_function", "sentence_transformers"} {
+		changes[key] = nil
+	}
+	return changes
+}
