@@ -12,4 +12,8 @@
 //
 // A byte that is not UTF-8 is read as U+FFFD. Padding, truncation and BPE's dropout
 // in tokenizer.json are ignored.
+//
+// To keep the time linear and to stop early, a word of more than 16,384 symbols is split
+// in parts, and a pair of texts that each have more tokens than that may be compared by
+// their bytes. There the result can differ from the reference's.
 package tokenizer

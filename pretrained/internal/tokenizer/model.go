@@ -76,9 +76,9 @@ func (spec *modelSpec) byteTokens() []int32 {
 	}
 	ids := make([]int32, 256)
 	for b := range ids {
-		name, ok := fmt.Sprintf("<0x%02X>", b), false
-		if ids[b], ok = spec.Vocab.ids[name]; !ok {
-			ids[b] = none
+		ids[b] = none
+		if id, ok := spec.Vocab.ids[fmt.Sprintf("<0x%02X>", b)]; ok {
+			ids[b] = id
 		}
 	}
 	return ids

@@ -73,7 +73,7 @@ func (t *Tokenizer) addPreTokenizer(spec *preTokenizerSpec) (err error) {
 		if !spec.IndividualDigits {
 			behavior = contiguous
 		}
-		add(split(characters(isNumber), behavior, false))
+		add(split(characters(isDigit), behavior, false))
 	case "Split":
 		var p pattern
 		p, err = spec.Pattern.compile()

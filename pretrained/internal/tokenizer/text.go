@@ -28,7 +28,11 @@ func (t *text) reset(n int) {
 
 // set makes t a copy of the input.
 func (t *text) set(input string) {
-	t.reset(len(input))
+	size := 0
+	for _, r := range input {
+		size += utf8.RuneLen(r) // a stray byte grows to three
+	}
+	t.reset(size)
 	for i := 0; i < len(input); {
 		r, n := utf8.DecodeRuneInString(input[i:])
 		t.addRune(r, span{int32(i), int32(i + n)})

@@ -43,9 +43,10 @@ func (t *Tokenizer) EncodePair(first, second string, limit int) Encoding {
 	defer a.release()
 	defer b.release()
 	room := t.post.pair.room(limit)
-	cutA, cutB := a.encodeAtLeast(first, room+1), b.encodeAtLeast(second, room+1)
-	m, n := longestFirst(len(a.tokens), len(b.tokens), room)
-	return t.post.pair.apply(limit, cutA || cutB || m+n < len(a.tokens)+len(b.tokens), a.tokens[:m], b.tokens[:n])
+	m, n := measurePair(a, b, first, second, room)
+	keepA, keepB := longestFirst(m, n, room)
+	cut := m+n > room || len(a.input) < len(first) || len(b.input) < len(second)
+	return t.post.pair.apply(limit, cut, a.tokens[:keepA], b.tokens[:keepB])
 }
 
 // EncodeWords encodes a text that is already split. Words indexes words, and Spans are

@@ -10,6 +10,8 @@ const (
 	// reach is how many tokens back the end of a word is taken to affect it. Only a
 	// word with more tokens than this is ever split without having been read to its end.
 	reach = 1 << 14
+	// maxCompared is the number of tokens beyond which two texts are compared by their bytes.
+	maxCompared = 1 << 14
 )
 
 // encodeAtLeast appends the tokens of the input: all, or at least the first n, after
@@ -20,7 +22,7 @@ const (
 func (e *encoder) encodeAtLeast(input string, n int) (cut bool) {
 	first := len(e.tokens)
 	for size := min(int64(n)*bytesPerToken+int64(2*e.added.margin()), maxText); ; size = min(4*size, maxText) {
-		if 2*size >= int64(len(input)) && len(input) <= maxText {
+		if 4*size >= int64(len(input)) && len(input) <= maxText {
 			e.encode(input)
 			return false
 		}
@@ -48,6 +50,27 @@ func (e *encoder) settled(i int) bool {
 		}
 	}
 	return false
+}
+
+// measurePair encodes two texts as far as longestFirst needs, and returns lengths that
+// lead it to the same result as the true ones: it may have to know which is the longer.
+func measurePair(a, b *encoder, first, second string, room int) (m, n int) {
+	length := func(e *encoder, input string, enough int) int {
+		e.tokens = e.tokens[:0]
+		e.encodeAtLeast(input, enough)
+		return min(len(e.tokens), enough)
+	}
+	for enough := room + 1; ; enough *= 4 {
+		m, n = length(a, first, enough), length(b, second, enough)
+		switch {
+		case room%2 == 0 || min(m, n) < enough:
+			return m, n
+		case enough > maxCompared && len(first) > len(second):
+			return m + 1, n
+		case enough > maxCompared:
+			return m, n
+		}
+	}
 }
 
 // longestFirst returns how many to keep of m and n tokens. Where both are cut, an odd

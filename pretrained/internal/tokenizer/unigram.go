@@ -48,9 +48,9 @@ func (m *unigram) tokenize(e *encoder, word text) {
 			break
 		}
 	}
-	for start, end := 0, 0; start < word.len(); start = end {
-		id := best[start].id
-		end = start + int(best[start].size)
+	for end := 0; end < word.len(); {
+		start, id := end, best[end].id
+		end += int(best[start].size)
 		for id == m.unknown && end < word.len() && best[end].id == m.unknown {
 			end += int(best[end].size)
 		}
