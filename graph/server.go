@@ -28,6 +28,7 @@ type Server struct {
 	scale  merge.Scale
 	roles  merge.Roles
 	flusher
+	dropped runtime.Cleanup // ends its goroutine, if Close has not
 
 	mu     sync.Mutex
 	queue  dispatch.Queue
@@ -62,7 +63,7 @@ func NewServer(dev *exec.Device, options ...Option) *Server {
 	s.scale = merge.ScaleOf(s.rt, s.planning)
 	s.places, s.queue = make(chan struct{}, s.limits.running), dispatch.NewQueue(s.scale, s.limits.flush)
 	go serve(weak.Make(s), s.wake, s.ended)
-	runtime.AddCleanup(s, func(wake chan struct{}) { close(wake) }, s.wake)
+	s.dropped = runtime.AddCleanup(s, func(wake chan struct{}) { close(wake) }, s.wake)
 	return s
 }
 
@@ -136,6 +137,7 @@ func (s *Server) Stats() ServerStats {
 func (s *Server) Close() error {
 	s.mu.Lock()
 	s.closed = true
+	s.dropped.Stop() // under testing/synctest it would crash the process
 	s.signal()
 	s.mu.Unlock()
 	if s.ended != nil && enclosingRequests() == 0 {
