@@ -64,10 +64,22 @@ func (rt *runtime) alloc(bytes int64) (device.Block, error) {
 	}
 	rt.collect(bytes)
 	b, err := rt.heap.alloc(bytes)
+	if errors.Is(err, ErrOutOfMemory) && rt.endGraces() {
+		b, err = rt.heap.alloc(bytes)
+	}
 	if err != nil {
 		rt.owners.goal.Add(-bytes)
 	}
 	return b, err
+}
+
+// endGraces frees the closed parameters that only a request yet to come could use, and reports
+// whether to try again. It leaves its call meanwhile, since to free them is a call too.
+func (rt *runtime) endGraces() bool {
+	rt.life.RUnlock()
+	ended := rt.locks.Requests.EndGraces()
+	rt.life.RLock()
+	return ended && rt.err == nil
 }
 
 // free returns a block to the heap.

@@ -160,7 +160,8 @@ func (p *Params) ZeroGradients() {
 // harmless, and the error is always nil.
 //
 // The requests that a [Server] on the device is running or has queued can still use the
-// parameters. Close does not wait for them, and the memory goes back when the last has ended.
+// parameters. If a request has used them before, so can those that begin within a second, unless
+// the device runs out of memory. Close does not wait, and the memory goes back when the last has ended.
 func (p *Params) Close() error {
 	store := p.orFailed().c.Store
 	defer store.Lock()()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/optim"
 )
 
@@ -16,6 +17,7 @@ import (
 func newVersions(t *testing.T, open Opener) {
 	t.Run("under load", func(t *testing.T) { versionsUnderLoad(t, open(t)) })
 	t.Run("closed under requests", func(t *testing.T) { closedUnderRequests(t, open(t)) })
+	t.Run("closed to make room", func(t *testing.T) { closedToMakeRoom(t, open(t, exec.MemoryLimit(6<<20))) })
 	t.Run("an optimizer is closed", func(t *testing.T) { optimizerClosedUnderRequest(t, open(t)) })
 }
 
@@ -93,6 +95,7 @@ func versionsUnderLoad(t *testing.T, dev *exec.Device) {
 	}
 	stop()
 	must(t, g.Close())
+	endGraces(dev)
 	if now := dev.Stats().MemoryInUse; now != oneModel {
 		t.Errorf("%d bytes are in use, and a model takes %d", now, oneModel)
 	}
@@ -129,6 +132,7 @@ func closedUnderRequests(t *testing.T, dev *exec.Device) {
 		runtime.Gosched()
 	}
 	must(t, errors.Join(m.params.Close(), m.params.Close()))
+	endGraces(dev)
 
 	// It takes the old memory if that is free.
 	next := newNumbered(dev, 8)
@@ -148,6 +152,23 @@ func closedUnderRequests(t *testing.T, dev *exec.Device) {
 		_, err := m.version(g, func() {})
 		return err
 	}), exec.ErrClosed, "inside its function")
+}
+
+// endGraces saves waiting for the requests that might yet come for closed parameters.
+func endGraces(dev *exec.Device) { door.Runtime(dev).Locks().Requests.EndGraces() }
+
+// closedToMakeRoom serves models of which the device holds one.
+func closedToMakeRoom(t *testing.T, dev *exec.Device) {
+	server := newServer(t, dev)
+	for version := range 3 {
+		params := graph.NewParams(dev)
+		table := params.AddTable("table", 1<<20, graph.Dims(1), graph.Constant(float32(version)))
+		must(t, server.Do(t.Context(), func(g *graph.Graph) error {
+			exactly(t, "a row", values(t, g.Lookup(table, 1)), float32(version))
+			return nil
+		}))
+		must(t, params.Close())
+	}
 }
 
 // optimizerClosedUnderRequest changes no weight, and so must copy none.

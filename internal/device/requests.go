@@ -1,8 +1,10 @@
 package device
 
 import (
+	"math"
 	"slices"
 	"sync"
+	"time"
 )
 
 // Requests knows which requests are running or queued on a device's servers, so that what any
@@ -11,7 +13,12 @@ type Requests struct {
 	mu     sync.Mutex
 	groups []requestGroup // oldest first
 	oldest uint64         // the number of the first
+	graced []func()       // those of AfterGrace that still wait, oldest first
+	ended  int            // how many no longer do
 }
+
+// Grace is how long a caller may take from looking up a model to beginning its request.
+const Grace = time.Second
 
 // requestGroup is the requests that began between two calls of After.
 type requestGroup struct {
@@ -56,4 +63,31 @@ func (r *Requests) After(f func()) bool {
 		r.groups[last].after = append(r.groups[last].after, f)
 	}
 	return last >= 0
+}
+
+// AfterGrace is After for the requests that begin within Grace too. It always has f called.
+func (r *Requests) AfterGrace(f func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.graced = append(r.graced, f)
+	count := r.ended + len(r.graced)
+	time.AfterFunc(Grace, func() { r.endGraces(count) })
+}
+
+// EndGraces cuts them all short, and reports whether there were any.
+func (r *Requests) EndGraces() bool { return r.endGraces(math.MaxInt) }
+
+// endGraces ends those among the first so many that there have been.
+func (r *Requests) endGraces(count int) bool {
+	r.mu.Lock()
+	n := min(max(count-r.ended, 0), len(r.graced))
+	due := slices.Clone(r.graced[:n])
+	r.graced, r.ended = slices.Delete(r.graced, 0, n), r.ended+n
+	r.mu.Unlock()
+	for _, f := range due {
+		if !r.After(f) {
+			f()
+		}
+	}
+	return n > 0
 }

@@ -9,9 +9,10 @@ import (
 // remains is a store that is closed to all but the requests of servers.
 type remains struct {
 	standIns []*Param // by Index, in a store that is open; the weights' lock guards it
-	// awaited means that a request from before the closing has not ended. It may hold the
-	// model and not have used it yet, so snapshots are still given out.
-	awaited bool
+	// awaited means that a request which may hold the model, and not have used it yet, has not
+	// ended or is still to begin. So snapshots are still given out.
+	awaited  bool
+	isServed bool // a request has used the store
 }
 
 // Err returns an error if the store is closed.
@@ -44,7 +45,8 @@ func (p *Param) swapCache(value any) (old any) {
 }
 
 // CloseAfterRequests closes the store, and frees its memory once the requests that the
-// device has now are over and no snapshot is held.
+// device has now are over and no snapshot is held. If requests have used the store, it also waits
+// for those that begin within device.Grace, whose callers may have looked the model up already.
 func (s *Store) CloseAfterRequests() {
 	if s.closed {
 		return
@@ -52,7 +54,12 @@ func (s *Store) CloseAfterRequests() {
 	held := &s.snapshots
 	held.mu.Lock()
 	defer held.mu.Unlock()
-	s.closed, held.awaited = true, s.Runtime.Locks().Requests.After(s.endWait)
+	s.closed, held.awaited = true, true
+	if requests := &s.Runtime.Locks().Requests; held.isServed {
+		requests.AfterGrace(s.endWait)
+	} else {
+		held.awaited = requests.After(s.endWait)
+	}
 	if s.freeIfUnused() {
 		return
 	}

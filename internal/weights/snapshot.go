@@ -87,6 +87,7 @@ func (s *Store) Snapshot() *Snapshot {
 	if s.closed && !held.awaited {
 		return &Snapshot{Store: s, sets: s.sets, late: true, holders: 1}
 	}
+	held.isServed = true
 	if last := len(held.all) - 1; last < 0 || held.all[last].former != nil || held.all[last].sets != s.sets {
 		held.all = append(held.all, &Snapshot{Store: s, sets: s.sets})
 	}
@@ -109,7 +110,7 @@ func (p *Param) noteSet() {
 func (s *Snapshot) Of(p *Param) (*Param, error) {
 	switch f := s.former[p]; {
 	case s.late:
-		return nil, fmt.Errorf("%w; a request can use them if Do is called before Close, so look the model up inside its function", s.Store.Err())
+		return nil, fmt.Errorf("%w; they were closed too long before Do was called, so look the model up inside its function", s.Store.Err())
 	case f != nil:
 		p = f.Param
 	case s.Store.closed:
