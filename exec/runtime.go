@@ -3,6 +3,7 @@ package exec
 import (
 	"errors"
 	"fmt"
+	"math"
 	goruntime "runtime"
 	"sync"
 	"sync/atomic"
@@ -104,6 +105,13 @@ func (rt *runtime) Free(b device.Block) {
 		defer rt.leave()
 		rt.free(b)
 	}
+}
+
+func (rt *runtime) Room() int64 {
+	if rt.quota.Limit == 0 {
+		return math.MaxInt64
+	}
+	return (rt.quota.Limit - rt.heap.used()) / 4
 }
 
 func (rt *runtime) Run(p *plan.Plan) (device.Receipt, error) {

@@ -27,7 +27,7 @@ func (g *Graph) needsWaves(fresh int32) bool {
 		return w.areOn
 	}
 	elements, appends := g.meter.Elements(&g.tape, fresh)
-	if w.elements += elements; !appends && w.elements <= merge.ScaleOf(g.rt, g.planning).Wave/2 {
+	if w.elements += elements; !appends && w.elements <= min(merge.ScaleOf(g.rt, g.planning).Wave, g.rt.Room())/2 {
 		return false
 	}
 	if w.request == nil {

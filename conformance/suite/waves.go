@@ -106,14 +106,19 @@ func wavesBoundMemory(t *testing.T, open Opener) {
 }
 
 func wavesShrink(t *testing.T, dev *exec.Device) {
-	run := func(s setting, options ...graph.Option) (o outcome) {
-		for _, states := range newStack(s.params()).encodeAll(t, s.graph(append(options, graph.Inference())...), 24, 1024) {
-			o.add("mean", values(t, states[stackDepth]))
+	run := func(s setting, flushes, examples int) (o outcome) {
+		model, g := newStack(s.params()), s.graph(graph.Inference())
+		defer g.Close()
+		for range flushes {
+			for _, states := range model.encodeAll(t, g, examples, 256) {
+				o.add("mean", values(t, states[stackDepth]))
+			}
 		}
 		return o
 	}
-	s := setting{dev: dev, strategy: batcher.Auto}
-	run(s, inWaves(1<<25)).compare(t, s, Tolerance, run(setting{dev: unbatched(t).dev, strategy: batcher.Auto}))
+	s, ref := setting{dev: dev, strategy: batcher.Auto}, setting{dev: unbatched(t).dev, strategy: batcher.Auto}
+	run(s, 1, 96).compare(t, s, Tolerance, run(ref, 1, 96))
+	run(s, 24, 1).compare(t, s, Tolerance, run(ref, 24, 1))
 }
 
 // lateReads reads a layer that was dropped, example by example.

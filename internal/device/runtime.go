@@ -17,6 +17,8 @@ type Runtime interface {
 	// Free takes back a block, which queued work may still be using. Freeing the
 	// zero Block does nothing.
 	Free(Block)
+	// Room returns the floats that the MemoryLimit has left, or math.MaxInt64 if there is none.
+	Room() int64
 	// Track has the device free some holdings once their owner is unreachable.
 	Track(*Holdings)
 	// Dropped says that the caller has let go of so many bytes of the Go heap. If that is
