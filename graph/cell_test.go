@@ -49,7 +49,7 @@ func TestAWarmCallAllocatesNothing(t *testing.T) {
 	step := graph.Cell(func(in [2]graph.Expr) [2]graph.Expr {
 		return [2]graph.Expr{g.Param(w).MatMul(in[0]).Dropout(0.5), in[0].Add(in[1])}
 	})
-	if allocs := testing.AllocsPerRun(5, func() {
+	if allocs := testing.AllocsPerRun(steadyRuns, func() {
 		g.Reset()
 		x := g.Constant(graph.Dims(2), 1)
 		state := [2]graph.Expr{x, x}

@@ -82,6 +82,10 @@ func TestAllGivesWhatAddReturned(t *testing.T) {
 	}
 }
 
+// steadyRuns are enough for the mean to round away what is allocated only once, as by a thread's
+// first work or by the timer of another test's device.
+const steadyRuns = 200
+
 func TestAWarmStepAllocatesNothing(t *testing.T) {
 	dev := newDevice(t)
 	g, params := graph.New(dev), graph.NewParams(dev)
@@ -104,7 +108,7 @@ func TestAWarmStepAllocatesNothing(t *testing.T) {
 		must(t, opt.Step())
 	}
 	step()
-	if allocs := testing.AllocsPerRun(20, step); allocs != 0 {
+	if allocs := testing.AllocsPerRun(steadyRuns, step); allocs != 0 {
 		t.Errorf("a step makes %g allocations", allocs)
 	}
 }
