@@ -101,11 +101,9 @@ func FuzzEncode(f *testing.F) {
 		tokenizers = append(tokenizers, loadTiny(f, name))
 	}
 	f.Add("The cat's  [MASK] <mask>\r\n", "e\u0301\xff東", uint8(9), uint8(0))
-	f.Add("\x01½ a Dog <r> 12", "", uint8(6), uint8(40))
+	f.Add("\x01½ a Dog <r> 12", "", uint8(6), uint8(200))
 	f.Fuzz(func(t *testing.T, first, second string, limit, repeat uint8) {
-		if len(first) < 100 {
-			first = strings.Repeat(first, int(repeat)+1)
-		}
+		first = strings.Repeat(first, 1+4*int(repeat)/(len(first)+1)) // long enough to be read in part
 		for _, tok := range tokenizers {
 			checkInvariants(t, tok, first, second, int(limit))
 			// The texts' tokens under a limit begin as those without one.
