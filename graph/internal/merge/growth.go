@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/shoal-ml/shoal/internal/tape"
@@ -69,15 +70,23 @@ func (r *Request) grow(id int32, n *tape.Node) error {
 		block = r.nodes[first].block - 1
 	} else {
 		var err error
-		if block, err = r.newBlock(size + size/2); err != nil {
+		if block, err = r.newBlock(roomFor(size)); err != nil {
 			return err
 		}
-		g = g.branch(first, block, size+size/2)
+		g = g.branch(first, block, roomFor(size))
 		r.blocks[block].growth = g
 	}
 	g.members, g.lastRead, r.grown = append(g.members, id), r.number, append(r.grown, block)
 	r.place(id, block, 0)
 	return nil
+}
+
+// roomFor returns the floats of a block for a join: at least a quarter more, in one of four sizes for
+// each power of two. Beams branch at every length, and the block of a dead one must fit the next.
+func roomFor(size int) int {
+	room := size + size/4
+	step := 1 << max(bits.Len(uint(room))-3, 0)
+	return (room + step - 1) / step * step
 }
 
 // isLast reports whether nothing lies after a member. Later ones may have been taken back.
