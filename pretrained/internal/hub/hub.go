@@ -22,6 +22,7 @@ import (
 type Options struct {
 	Revision string    // a branch, a tag or a whole commit hash; "main" if empty
 	Progress io.Writer // is told of downloads and of waits; may be nil
+	Offline  bool      // the Hub is never asked
 }
 
 // Open returns the files of one commit of a model, such as "FacebookAI/roberta-base".
@@ -38,6 +39,9 @@ func Open(ctx context.Context, name string, o Options) (fs.FS, error) {
 	env, err := readEnvironment()
 	if err != nil {
 		return nil, err
+	}
+	if o.Offline {
+		env.offline = errors.New("downloads are switched off")
 	}
 	s := &snapshot{
 		ctx: ctx, cache: newCache(env, name), remote: &remote{environment: env, model: name},
