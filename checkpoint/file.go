@@ -131,6 +131,8 @@ func read(name string, r io.Reader, disk *os.File) (*File, error) {
 		err = errorf(ErrFormat, "it is empty")
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
 		err = errorf(ErrFormat, "it is a zip archive, as torch.save writes; use safetensors.torch.save_file")
+	case bytes.HasPrefix(head, []byte("version h")):
+		err = errorf(ErrFormat, "it is a pointer of Git LFS, and not the file itself; run git lfs pull")
 	case isSafetensors(head):
 		err = f.readSafetensors(in, size, disk)
 	default:

@@ -9,6 +9,9 @@ import (
 	"io/fs"
 	"path"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/shoal-ml/shoal/checkpoint"
 	"github.com/shoal-ml/shoal/pretrained/internal/config"
 )
@@ -50,13 +53,20 @@ func (f *folder) read(name string) ([]byte, error) {
 	return data.Bytes(), nil
 }
 
+// readText is read for a file in UTF-8, or in what its byte-order mark says.
+func (f *folder) readText(name string) ([]byte, error) {
+	data, err := f.read(name)
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	return data, err
+}
+
 // object reads a file that the folder must have. Like every failure of the object, one to read it
 // comes back from check.
 func (f *folder) object(name string) *config.Object {
-	data, err := f.read(name)
-	if err != nil {
-		f.err = cmp.Or(f.err, err)
-	}
+	data, err := f.readText(name)
+	f.err = cmp.Or(f.err, err)
 	return f.parse(name, data)
 }
 

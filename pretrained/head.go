@@ -39,7 +39,7 @@ func (l *loader) readHead() {
 			}
 		}
 		if strings.HasSuffix(class, "ForCausalLM") && !l.pipeline.hasPooling {
-			l.pipeline.pooling.modes = []poolingMode{poolingModes["lasttoken"]}
+			l.isDecoder, l.pipeline.pooling.modes = true, []poolingMode{poolingModes["lasttoken"]}
 		}
 	}
 	if l.newHead = l.labels != nil && (l.task != h.task || !slices.Equal(l.labels, h.labels)); l.newHead {

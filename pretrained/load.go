@@ -5,10 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
-	"slices"
 
 	"github.com/shoal-ml/shoal/checkpoint"
 	"github.com/shoal-ml/shoal/exec"
@@ -75,11 +73,12 @@ type loader struct {
 	folder *folder
 	model  *Model
 
-	config   *config.Object // of the encoder
-	family   arch.Family
-	pipeline pipeline
-	newHead  bool
-	file     *checkpoint.File
+	config    *config.Object // of the encoder
+	family    arch.Family
+	pipeline  pipeline
+	newHead   bool
+	isDecoder bool // by its class, which so selects the pooling
+	file      *checkpoint.File
 }
 
 func (l *loader) readSettings() (err error) {
@@ -128,16 +127,24 @@ func (l *loader) build(params *graph.Params) error {
 	l.buildHead(w.Head(l.newHead))
 	m.stages, m.steps = w.Stages(), nil
 	m.vectorSize = m.encoder.Size * len(m.pooling.modes)
+	err := l.check(l.pipeline.dir)
 	for _, s := range l.pipeline.steps {
 		m.steps = append(m.steps, s.build(m, params))
-	}
-	err := l.folder.check()
-	for _, dir := range slices.Sorted(maps.Keys(m.weights)) {
-		if problem := m.weights[dir].Err(); err == nil && problem != nil {
-			err = fmt.Errorf("%s: %w", path.Join(dir, weightsFile), problem)
-		}
+		err = cmp.Or(err, l.check(s.dir))
 	}
 	return err
+}
+
+// check returns the first failure of the settings so far, or else that of the weights in a directory.
+func (l *loader) check(dir string) error {
+	w := l.model.weights[dir]
+	if err := l.folder.check(); err != nil || w == nil {
+		return err
+	}
+	if err := w.Err(); err != nil {
+		return fmt.Errorf("%s: %w", path.Join(dir, weightsFile), err)
+	}
+	return nil
 }
 
 func (l *loader) setLimit() error {

@@ -40,7 +40,7 @@ func plainPipeline() pipeline {
 
 func readPipeline(f *folder) (pipeline, error) {
 	p := plainPipeline()
-	data, err := f.read(modulesFile)
+	data, err := f.readText(modulesFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return p, nil
 	} else if err != nil {

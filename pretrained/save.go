@@ -99,6 +99,9 @@ func (m *Model) isSavedIn(dir string) bool {
 func (l *loader) savedSettings() map[string]any {
 	h := l.model.head
 	changes := map[string]any{"architectures": []string{l.family.Class + string(h.task)}, "dtype": "float32", "torch_dtype": nil}
+	if l.isDecoder {
+		delete(changes, "architectures")
+	}
 	if !l.newHead {
 		return changes
 	}

@@ -2,6 +2,7 @@ package pretrained
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"unicode"
 	"unicode/utf8"
@@ -65,7 +66,7 @@ func (m *Model) TokenizePair(first, second string) Tokens {
 	if m.tokenizer == nil {
 		return Tokens{}
 	}
-	return m.tokens(m.tokenizer.EncodePair(m.fold(m.prompt+first), m.fold(second), m.maxTokens))
+	return m.withoutPrompt(m.tokens(m.tokenizer.EncodePair(m.fold(m.prompt+first), m.fold(second), m.maxTokens)))
 }
 
 // TokenizeWords prepares a text that is split into words already. It adds no prompt.
@@ -94,7 +95,9 @@ func (m *Model) withoutPrompt(t Tokens) Tokens {
 	if t.prompt = len(alone.IDs); t.prompt > 0 && alone.Words[t.prompt-1] < 0 {
 		t.prompt--
 	}
-	for i, s := range t.spans {
+	first := slices.IndexFunc(t.words, func(word int) bool { return word >= 0 })
+	for i := max(first, 0); i < len(t.ids) && t.words[i] >= 0; i++ { // which stops before a second text
+		s := t.spans[i]
 		if s.End <= len(m.prompt) {
 			t.words[i] = -1
 		}
@@ -102,6 +105,9 @@ func (m *Model) withoutPrompt(t Tokens) Tokens {
 	}
 	return t
 }
+
+// upperCaseTokens are the special tokens that would not survive lower case.
+var upperCaseTokens = regexp.MustCompile(`\[(CLS|SEP|PAD|UNK|MASK)\]`)
 
 // fold puts a text in lower case if the folder asks for that. So that spans stay true, it leaves the
 // few letters whose lower case has another length in bytes.
@@ -114,6 +120,9 @@ func (m *Model) fold(text string) string {
 		if lower := unicode.ToLower(r); lower != r && utf8.RuneLen(lower) == utf8.RuneLen(r) {
 			utf8.EncodeRune(folded[i:], lower)
 		}
+	}
+	for _, at := range upperCaseTokens.FindAllStringIndex(text, m.maxTokens) {
+		copy(folded[at[0]:], text[at[0]:at[1]])
 	}
 	return string(folded)
 }

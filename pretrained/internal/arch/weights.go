@@ -3,6 +3,7 @@ package arch
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -35,8 +36,25 @@ func NewWeights(file *checkpoint.File, params *graph.Params, prefix string) *Wei
 	return &Weights{file: file, shapes: maps.Collect(file.Shapes()), params: params, prefix: prefix, links: map[string]link{}}
 }
 
-// Err returns the first tensor that is missing or of another shape.
-func (w *Weights) Err() error { return w.err }
+// Err returns the first tensor that is missing or of another shape. One that is left over is an error
+// only within the embeddings or among the layers, as published files have heads that are not needed.
+func (w *Weights) Err() error {
+	if w.err != nil || len(w.stages) == 0 {
+		return w.err
+	}
+	used, layers := map[string]bool{}, strings.TrimRight(w.stages[len(w.stages)-1].module, ".0123456789")+"."
+	for _, l := range w.links {
+		used[l.source] = true
+	}
+	for source := range w.file.Shapes() {
+		name := strings.TrimPrefix(source, w.prefix)
+		isWeight := slices.Contains([]string{".weight", ".bias", ".gamma", ".beta"}, path.Ext(name))
+		if isWeight && !used[source] && (strings.HasPrefix(name, layers) || strings.HasPrefix(name, w.stages[0].module)) {
+			return fmt.Errorf("%w: the config has no place for the tensor %.80q", checkpoint.ErrMismatch, source)
+		}
+	}
+	return nil
+}
 
 // Stages returns the collection of the embeddings, and then that of each layer.
 func (w *Weights) Stages() (stages []*graph.Params) {
@@ -54,8 +72,8 @@ func (w *Weights) Load() error {
 }
 
 // Save writes the parameters, those of the encoder with their prefix if there is a head.
-func (w *Weights) Save(path string, hasHead bool) error {
-	return checkpoint.Save(path, w.params, checkpoint.Metadata("format", "pt"), checkpoint.Rename(func(name string) string {
+func (w *Weights) Save(name string, hasHead bool) error {
+	return checkpoint.Save(name, w.params, checkpoint.Metadata("format", "pt"), checkpoint.Rename(func(name string) string {
 		if l := w.links[name]; l.inEncoder && hasHead {
 			return w.prefix + l.name
 		}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/shoal-ml/shoal/checkpoint"
 )
@@ -26,6 +27,7 @@ type Object struct {
 // Parse reads the object in a file of some name.
 func Parse(name string, data []byte) *Object {
 	o := &Object{name: name, err: new(error)}
+	o.Require(utf8.Valid(data), "it is not in UTF-8")
 	if err := json.Unmarshal(data, &o.fields); err != nil {
 		o.Require(false, "it is not a JSON object: %v", err)
 	}
