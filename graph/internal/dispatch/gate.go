@@ -81,8 +81,8 @@ func (g *Gate) Ended(took, left time.Duration, stepping int) {
 func (g *Gate) Refused(now time.Time, wasted, left time.Duration) (pause time.Duration) {
 	const (
 		wasteShare = 20 // after a burst, one part in so many of the time may be wasted
-		spacing    = time.Millisecond
-		burst      = 100 * spacing
+		spacing    = time.Second / 400
+		burst      = 100 * time.Millisecond
 	)
 	g.closedUntil = later(g.closedUntil, now.Add(-wasteShare*burst)).Add(wasteShare * wasted)
 	if latest := now.Add(min(left/wasteShare, burst)); g.closedUntil.After(latest) {

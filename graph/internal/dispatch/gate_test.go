@@ -61,7 +61,7 @@ func TestRefusalsAreSpacedOnlyWhenMany(t *testing.T) {
 	now := time.Now()
 	for i := range 2000 {
 		pause := g.Refused(now, 0, time.Second)
-		if i <= 100 && pause > 0 || i > 1000 && pause < 700*ms || pause > 900*ms {
+		if i <= 40 && pause > 0 || i > 1000 && pause < 700*ms || pause > 900*ms {
 			t.Fatalf("refusal %d takes %v", i, pause)
 		}
 	}
