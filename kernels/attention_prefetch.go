@@ -22,14 +22,11 @@ func (p *prefetches) add(c columns, n, height int) {
 	p.addrs = addrs
 }
 
-// handTo gives the tiles of a block as many as they can fetch without being held up.
+// handTo gives a block as many as its tiles can fetch.
 func (p *prefetches) handTo(b *simd.Block, tiles int) {
-	const termsPerAddress = 2
-	if left := len(p.addrs) - p.done; left >= tiles {
-		b.SoonPerTile = min(left/tiles, b.Depth/termsPerAddress)
-		b.SetSoon(p.addrs[p.done:])
-		p.done += b.SoonPerTile * tiles
-	}
+	end := min(len(p.addrs), p.done+tiles*(b.Depth/simd.TermsPerFetch))
+	b.SetSoon(p.addrs[p.done:end], tiles*b.Depth)
+	p.done = end
 }
 
 // announceNextHead has a short sequence fetch what its next head will touch. That is

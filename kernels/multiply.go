@@ -131,31 +131,39 @@ func (w *worker) selectColumns(b *operand, cols, terms span) {
 	w.block.BStep = width
 }
 
-// multiply computes some rows and columns of the dense matrix c = a·b.
+// multiply computes some rows and columns of the dense matrix c = a·b. The last stretch
+// fetches what the caller has queued for later.
 func (w *worker) multiply(c plan.Addr, a, b *operand, rows, cols span, accumulate bool) {
 	if rows.len() == 0 || cols.len() == 0 {
 		return
 	}
 	w.block = simd.Block{CStep: a.size}
-	tiles := ceilDiv(cols.len(), simd.TileCols)
+	tiles, panels := ceilDiv(cols.len(), simd.TileCols), ceilDiv(rows.len(), w.set.PanelRows)
 	for i := range a.stretches() {
-		terms := a.stretch(i)
+		terms, later := a.stretch(i), w.later
 		w.block.Accumulate = accumulate || i > 0
 		w.selectColumns(b, cols, terms)
-		if a.panels == 0 {
-			w.announceColumns(b, i, ceilDiv(rows.len(), w.set.PanelRows)*tiles)
+		if i+1 < a.stretches() {
+			w.nextStretch = w.appendLines(w.nextStretch[:0], b, cols, a.stretch(i+1))
+			later = w.nextStretch
 		}
-		for row := rows.lo; row < rows.hi; row += w.set.PanelRows {
-			panel := w.panelAt(row, rows.hi)
+		if a.panels != 0 {
+			w.block.SetSoon(later, panels*tiles*terms.len())
+		}
+		for n := range panels {
+			panel := w.panelAt(rows.lo+n*w.set.PanelRows, rows.hi)
 			if a.panels != 0 {
 				w.selectPacked(a, panel, terms, tiles)
 			} else {
 				w.selectFresh(a, panel, terms)
-				w.announceNext(a, rows, panel, i, tiles)
+				share := piece(len(later), 1, n, panels)
+				w.soon = append(w.appendNextPanel(w.soon[:0], a, rows, panel, i, tiles), later[share.lo:share.hi]...)
+				w.block.SetSoon(w.soon, tiles*terms.len())
 			}
-			w.multiplySelected(c.Plus(cols.lo*a.size+row), tiles)
+			w.multiplySelected(c.Plus(cols.lo*a.size+panel.lo), tiles)
 		}
 	}
+	w.later = w.later[:0]
 }
 
 // selectPacked selects a stretch of a packed panel, and has the tiles fetch the
@@ -177,39 +185,8 @@ func (t *task) packedAt(a *operand, panel, terms span) plan.Addr {
 func (w *worker) selectFresh(a *operand, panel, terms span) {
 	b := &w.block
 	b.A, b.Rows = w.panel.reserve(w.set.PanelRows*freshDepth), panel.len()
+	b.Ahead = b.A
 	w.packPanel(b.A, a, panel, terms)
-}
-
-// announceColumns has the tiles of a stretch fetch the next stretch of the right operand,
-// evenly, if it lies in one run. Otherwise they fetch what they have already.
-func (w *worker) announceColumns(b *operand, stretch, tiles int) {
-	w.block.Ahead, w.block.AheadBytes = w.columns[0], 0
-	if !b.perTerm || stretch+1 == b.stretches() {
-		return
-	}
-	next := b.stretch(stretch + 1)
-	first, last := w.plan.Addr(b.vectors, next.lo), w.plan.Addr(b.vectors, next.hi-1)
-	if last == first.Plus((next.len()-1)*b.size) {
-		floats := min(ceilDiv(b.size*simd.TermsPerFetch, tiles), w.set.PanelRows)
-		w.block.Ahead, w.block.AheadBytes = first, floatBytes*floats
-	}
-}
-
-// announceNext has the tiles fetch what will be packed after a panel, if they are
-// enough to do so without being held up.
-func (w *worker) announceNext(a *operand, rows, panel span, stretch, tiles int) {
-	const minTiles = 8
-	b, row := &w.block, panel.hi
-	if row == rows.hi {
-		row, stretch = rows.lo, stretch+1
-	}
-	if b.SoonPerTile = 0; !a.perTerm || tiles < minTiles || stretch == a.stretches() {
-		return
-	}
-	terms := a.stretch(stretch)
-	b.SoonPerTile = ceilDiv(terms.len(), tiles)
-	resize(&w.sources, b.SoonPerTile*tiles) // a prefetch may be of any address
-	b.SetSoon(w.list(&w.sources, a.vectors, terms, row))
 }
 
 // multiplySelected multiplies the selected panel and columns into the matrix at c.

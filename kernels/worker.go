@@ -16,6 +16,9 @@ type worker struct {
 	panel   buffer      // a packed piece of a product's left operand
 	sources []plan.Addr // the rows that a kernel is to read
 	columns []plan.Addr // the columns of a product's right operand
+	// Lists for a product's tiles to prefetch.
+	soon, nextStretch, later []plan.Addr
+
 	slots   []plan.Addr // where the values of a Map's tile are
 	next    []plan.Addr // where its next tile's are
 	sheet   sheet       // short fibers that wait to be computed together
@@ -33,6 +36,7 @@ type buffer struct{ floats []float32 }
 func (b *buffer) reserve(n int) plan.Addr {
 	if n > len(b.floats) {
 		b.floats = hostmem.Aligned(max(n, 2*len(b.floats)), floatBytes*lineFloats)
+		useHugePages(b.floats)
 	}
 	return hostmem.Addr(b.floats)
 }

@@ -41,8 +41,8 @@ func tileTable(unit, panelUnits int, kernel func(units, cols int) string) string
 type tile struct {
 	*emitter
 	vectors, cols int
-	block         reg.Register
-	sums          [][]vec // by column, then vector
+	block, wait   reg.Register // wait holds Block.SoonWait
+	sums          [][]vec      // by column, then vector
 }
 
 // of returns a field of the Block, at the offset that go_asm.h gives.
@@ -69,8 +69,8 @@ func (t *tile) emit() string {
 	t.block = t.word("b")
 	t.withoutDenormals(func() {
 		columns, c, tiles, ahead := t.spilled("B"), t.spilled("C"), t.spilled("Tiles"), t.copyOf(t.of("Ahead"))
+		t.wait = t.copyOf(t.of("SoonWait"))
 		t.while(tiles, t.JG, imm(0), func() {
-			t.prefetchListed()
 			t.start(c)
 			t.addTerms(columns, ahead)
 			t.finish(c)
@@ -78,6 +78,7 @@ func (t *tile) emit() string {
 			t.DECQ(tiles)
 		})
 		t.MOVQ(ahead, t.of("Ahead"))
+		t.MOVQ(t.wait, t.of("SoonWait"))
 	})
 	t.end()
 	return name
@@ -120,14 +121,17 @@ func (t *tile) start(c operand.Mem) {
 	t.eachColumn(c, func(_ []vec, to operand.Mem) { t.prefetchColumn(t.PREFETCHT0, to) })
 }
 
-// prefetchListed fetches a tile's share of the addresses that Block.Soon lists.
+// prefetchListed counts a pass, and fetches the next address of Block.Soon if it is due.
 func (t *tile) prefetchListed() {
-	next, end := t.copyOf(t.of("Soon")), t.copyOf(t.of("SoonPerTile"))
-	t.LEAQ(operand.Mem{Base: next, Index: end, Scale: addrBytes}, end)
-	t.MOVQ(end, t.of("Soon"))
-	t.while(next, t.JB, end, func() {
-		t.prefetchColumn(t.PREFETCHT1, at(t.copyOf(at(next))))
-		t.ADDQ(imm(addrBytes), next)
+	t.DECQ(t.wait)
+	t.unless(t.JNE, func() {
+		t.MOVQ(t.of("Soon"), t.wait) // the inner loop has no other register to spare
+		t.MOVQ(at(t.wait), t.wait)
+		t.prefetchColumn(t.PREFETCHT1, at(t.wait))
+		t.ADDQ(imm(addrBytes), t.of("Soon"))
+		t.XORQ(t.wait, t.wait)
+		t.DECQ(t.of("SoonLeft"))
+		t.CMOVQNE(t.of("SoonEvery"), t.wait)
 	})
 }
 
@@ -156,6 +160,7 @@ func (t *tile) addTerms(columns operand.Mem, ahead reg.Register) {
 	t.while(left, t.JGE, imm(termsPerPass), func() {
 		t.prefetchColumn(t.PREFETCHT1, at(ahead))
 		t.ADDQ(t.of("AheadBytes"), ahead)
+		t.prefetchListed()
 		pass(termsPerPass)
 	})
 	t.while(left, t.JG, imm(0), func() { pass(1) })

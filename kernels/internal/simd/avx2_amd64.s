@@ -4,7 +4,7 @@
 #include "textflag.h"
 
 // func avx2Tile8x1(b *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2Tile8x1(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -19,111 +19,109 @@ TEXT ·avx2Tile8x1(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
+	VXORPS     Y0, Y0, Y0
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	MOVQ       Block_A+0(AX), SI
+	MOVQ       Block_Depth+0(AX), DI
+	MOVQ       Block_BStep+0(AX), R8
+	SHLQ       $0x02, R8
+	XORQ       R9, R9
+	JMP        test4
 
 loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	ADDQ       $+8, DX
+	PREFETCHT1 (CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
+
+skip5:
+	VMOVUPS      (SI), Y1
+	VBROADCASTSS (BX)(R9*1), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	ADDQ         R8, R9
+	VMOVUPS      32(SI), Y1
+	VBROADCASTSS (BX)(R9*1), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	ADDQ         R8, R9
+	VMOVUPS      64(SI), Y1
+	VBROADCASTSS (BX)(R9*1), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	ADDQ         R8, R9
+	VMOVUPS      96(SI), Y1
+	VBROADCASTSS (BX)(R9*1), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	ADDQ         R8, R9
+	ADDQ         $+128, SI
+	SUBQ         $+4, DI
 
 test4:
-	CMPQ       DX, BX
-	JB         loop3
-	VXORPS     Y0, Y0, Y0
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), DX
-	MOVQ       Block_A+0(AX), BX
-	MOVQ       Block_Depth+0(AX), SI
-	MOVQ       Block_BStep+0(AX), DI
-	SHLQ       $0x02, DI
-	XORQ       R8, R8
-	JMP        test6
+	CMPQ DI, $+4
+	JGE  loop3
+	JMP  test7
 
-loop5:
-	PREFETCHT1   (CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (BX), Y1
-	VBROADCASTSS (DX)(R8*1), Y2
+loop6:
+	VMOVUPS      (SI), Y1
+	VBROADCASTSS (BX)(R9*1), Y2
 	VFMADD231PS  Y1, Y2, Y0
-	ADDQ         DI, R8
-	VMOVUPS      32(BX), Y1
-	VBROADCASTSS (DX)(R8*1), Y2
-	VFMADD231PS  Y1, Y2, Y0
-	ADDQ         DI, R8
-	VMOVUPS      64(BX), Y1
-	VBROADCASTSS (DX)(R8*1), Y2
-	VFMADD231PS  Y1, Y2, Y0
-	ADDQ         DI, R8
-	VMOVUPS      96(BX), Y1
-	VBROADCASTSS (DX)(R8*1), Y2
-	VFMADD231PS  Y1, Y2, Y0
-	ADDQ         DI, R8
-	ADDQ         $+128, BX
-	SUBQ         $+4, SI
+	ADDQ         R8, R9
+	ADDQ         $+32, SI
+	SUBQ         $+1, DI
 
-test6:
-	CMPQ SI, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (BX), Y1
-	VBROADCASTSS (DX)(R8*1), Y2
-	VFMADD231PS  Y1, Y2, Y0
-	ADDQ         DI, R8
-	ADDQ         $+32, BX
-	SUBQ         $+1, SI
-
-test8:
-	CMPQ         SI, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+0, DX
-	VMOVQ        DX, X1
+test7:
+	CMPQ         DI, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+0, BX
+	VMOVQ        BX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     laneIndices<>+0(SB), Y1, Y1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMASKMOVPS   (BX), Y1, Y2
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMASKMOVPS   (SI), Y1, Y2
 	VADDPS       Y2, Y0, Y0
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+8
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Y0, (SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+8
-	JNE     skip10
-	MOVQ    16(SP), BX
-	MOVQ    Block_CStep+0(AX), SI
-	SHLQ    $0x02, SI
-	VMOVUPS Y0, (BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 16(SP)
+	CMPQ       BX, $+8
+	JE         skip10
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	VMASKMOVPS Y0, Y1, (BX)
+	ADDQ       SI, BX
+	MOVQ       BX, 16(SP)
 
 skip10:
-	CMPQ       DX, $+8
-	JE         skip11
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	VMASKMOVPS Y0, Y1, (DX)
-	ADDQ       BX, DX
-	MOVQ       DX, 16(SP)
-
-skip11:
 	ADDQ $+8, 8(SP)
 	DECQ 24(SP)
 
@@ -131,6 +129,7 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -146,7 +145,7 @@ DATA laneIndices<>+28(SB)/4, $0x00000007
 GLOBL laneIndices<>(SB), RODATA|NOPTR, $32
 
 // func avx2Tile8x2(b *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2Tile8x2(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -161,132 +160,130 @@ TEXT ·avx2Tile8x2(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), DX
-	MOVQ       Block_A+0(AX), SI
-	MOVQ       Block_Depth+0(AX), DI
-	MOVQ       Block_BStep+0(AX), R8
-	SHLQ       $0x02, R8
-	XORQ       R9, R9
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), BX
+	MOVQ       Block_A+0(AX), DI
+	MOVQ       Block_Depth+0(AX), R8
+	MOVQ       Block_BStep+0(AX), R9
+	SHLQ       $0x02, R9
+	XORQ       R10, R10
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (SI), Y2
-	VBROADCASTSS (BX)(R9*1), Y3
-	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS (DX)(R9*1), Y3
-	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         R8, R9
-	VMOVUPS      32(SI), Y2
-	VBROADCASTSS (BX)(R9*1), Y3
-	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS (DX)(R9*1), Y3
-	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         R8, R9
-	VMOVUPS      64(SI), Y2
-	VBROADCASTSS (BX)(R9*1), Y3
-	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS (DX)(R9*1), Y3
-	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         R8, R9
-	VMOVUPS      96(SI), Y2
-	VBROADCASTSS (BX)(R9*1), Y3
-	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS (DX)(R9*1), Y3
-	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         R8, R9
-	ADDQ         $+128, SI
-	SUBQ         $+4, DI
+loop3:
+	PREFETCHT1 (CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ DI, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (SI), Y2
-	VBROADCASTSS (BX)(R9*1), Y3
+skip5:
+	VMOVUPS      (DI), Y2
+	VBROADCASTSS (SI)(R10*1), Y3
 	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS (DX)(R9*1), Y3
+	VBROADCASTSS (BX)(R10*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         R8, R9
-	ADDQ         $+32, SI
-	SUBQ         $+1, DI
+	ADDQ         R9, R10
+	VMOVUPS      32(DI), Y2
+	VBROADCASTSS (SI)(R10*1), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS (BX)(R10*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         R9, R10
+	VMOVUPS      64(DI), Y2
+	VBROADCASTSS (SI)(R10*1), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS (BX)(R10*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         R9, R10
+	VMOVUPS      96(DI), Y2
+	VBROADCASTSS (SI)(R10*1), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS (BX)(R10*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         R9, R10
+	ADDQ         $+128, DI
+	SUBQ         $+4, R8
 
-test8:
-	CMPQ         DI, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+0, DX
-	VMOVQ        DX, X2
+test4:
+	CMPQ R8, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (DI), Y2
+	VBROADCASTSS (SI)(R10*1), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS (BX)(R10*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         R9, R10
+	ADDQ         $+32, DI
+	SUBQ         $+1, R8
+
+test7:
+	CMPQ         R8, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+0, BX
+	VMOVQ        BX, X2
 	VPBROADCASTD X2, Y2
 	VPCMPGTD     laneIndices<>+0(SB), Y2, Y2
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMASKMOVPS   (BX), Y2, Y3
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMASKMOVPS   (SI), Y2, Y3
 	VADDPS       Y3, Y0, Y0
-	ADDQ         SI, BX
-	VMASKMOVPS   (BX), Y2, Y3
+	ADDQ         DI, SI
+	VMASKMOVPS   (SI), Y2, Y3
 	VADDPS       Y3, Y1, Y1
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+8
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Y0, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+8
-	JNE     skip10
-	MOVQ    16(SP), BX
-	MOVQ    Block_CStep+0(AX), SI
-	SHLQ    $0x02, SI
-	VMOVUPS Y0, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Y1, (BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 16(SP)
+	CMPQ       BX, $+8
+	JE         skip10
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	VMASKMOVPS Y0, Y2, (BX)
+	ADDQ       SI, BX
+	VMASKMOVPS Y1, Y2, (BX)
+	ADDQ       SI, BX
+	MOVQ       BX, 16(SP)
 
 skip10:
-	CMPQ       DX, $+8
-	JE         skip11
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	VMASKMOVPS Y0, Y2, (DX)
-	ADDQ       BX, DX
-	VMASKMOVPS Y1, Y2, (DX)
-	ADDQ       BX, DX
-	MOVQ       DX, 16(SP)
-
-skip11:
 	ADDQ $+16, 8(SP)
 	DECQ 24(SP)
 
@@ -294,12 +291,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx2Tile8x3(b *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2Tile8x3(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -314,153 +312,151 @@ TEXT ·avx2Tile8x3(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DX
-	MOVQ       Block_A+0(AX), DI
-	MOVQ       Block_Depth+0(AX), R8
-	MOVQ       Block_BStep+0(AX), R9
-	SHLQ       $0x02, R9
-	XORQ       R10, R10
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), BX
+	MOVQ       Block_A+0(AX), R8
+	MOVQ       Block_Depth+0(AX), R9
+	MOVQ       Block_BStep+0(AX), R10
+	SHLQ       $0x02, R10
+	XORQ       R11, R11
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (DI), Y3
-	VBROADCASTSS (BX)(R10*1), Y4
-	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS (SI)(R10*1), Y4
-	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS (DX)(R10*1), Y4
-	VFMADD231PS  Y3, Y4, Y2
-	ADDQ         R9, R10
-	VMOVUPS      32(DI), Y3
-	VBROADCASTSS (BX)(R10*1), Y4
-	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS (SI)(R10*1), Y4
-	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS (DX)(R10*1), Y4
-	VFMADD231PS  Y3, Y4, Y2
-	ADDQ         R9, R10
-	VMOVUPS      64(DI), Y3
-	VBROADCASTSS (BX)(R10*1), Y4
-	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS (SI)(R10*1), Y4
-	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS (DX)(R10*1), Y4
-	VFMADD231PS  Y3, Y4, Y2
-	ADDQ         R9, R10
-	VMOVUPS      96(DI), Y3
-	VBROADCASTSS (BX)(R10*1), Y4
-	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS (SI)(R10*1), Y4
-	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS (DX)(R10*1), Y4
-	VFMADD231PS  Y3, Y4, Y2
-	ADDQ         R9, R10
-	ADDQ         $+128, DI
-	SUBQ         $+4, R8
+loop3:
+	PREFETCHT1 (CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R8, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (DI), Y3
-	VBROADCASTSS (BX)(R10*1), Y4
+skip5:
+	VMOVUPS      (R8), Y3
+	VBROADCASTSS (SI)(R11*1), Y4
 	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS (SI)(R10*1), Y4
+	VBROADCASTSS (DI)(R11*1), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS (DX)(R10*1), Y4
+	VBROADCASTSS (BX)(R11*1), Y4
 	VFMADD231PS  Y3, Y4, Y2
-	ADDQ         R9, R10
-	ADDQ         $+32, DI
-	SUBQ         $+1, R8
+	ADDQ         R10, R11
+	VMOVUPS      32(R8), Y3
+	VBROADCASTSS (SI)(R11*1), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS (DI)(R11*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (BX)(R11*1), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         R10, R11
+	VMOVUPS      64(R8), Y3
+	VBROADCASTSS (SI)(R11*1), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS (DI)(R11*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (BX)(R11*1), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         R10, R11
+	VMOVUPS      96(R8), Y3
+	VBROADCASTSS (SI)(R11*1), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS (DI)(R11*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (BX)(R11*1), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         R10, R11
+	ADDQ         $+128, R8
+	SUBQ         $+4, R9
 
-test8:
-	CMPQ         R8, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+0, DX
-	VMOVQ        DX, X3
+test4:
+	CMPQ R9, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R8), Y3
+	VBROADCASTSS (SI)(R11*1), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS (DI)(R11*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (BX)(R11*1), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         R10, R11
+	ADDQ         $+32, R8
+	SUBQ         $+1, R9
+
+test7:
+	CMPQ         R9, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+0, BX
+	VMOVQ        BX, X3
 	VPBROADCASTD X3, Y3
 	VPCMPGTD     laneIndices<>+0(SB), Y3, Y3
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMASKMOVPS   (BX), Y3, Y4
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMASKMOVPS   (SI), Y3, Y4
 	VADDPS       Y4, Y0, Y0
-	ADDQ         SI, BX
-	VMASKMOVPS   (BX), Y3, Y4
+	ADDQ         DI, SI
+	VMASKMOVPS   (SI), Y3, Y4
 	VADDPS       Y4, Y1, Y1
-	ADDQ         SI, BX
-	VMASKMOVPS   (BX), Y3, Y4
+	ADDQ         DI, SI
+	VMASKMOVPS   (SI), Y3, Y4
 	VADDPS       Y4, Y2, Y2
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+8
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Y0, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Y2, (SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+8
-	JNE     skip10
-	MOVQ    16(SP), BX
-	MOVQ    Block_CStep+0(AX), SI
-	SHLQ    $0x02, SI
-	VMOVUPS Y0, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Y1, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Y2, (BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 16(SP)
+	CMPQ       BX, $+8
+	JE         skip10
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	VMASKMOVPS Y0, Y3, (BX)
+	ADDQ       SI, BX
+	VMASKMOVPS Y1, Y3, (BX)
+	ADDQ       SI, BX
+	VMASKMOVPS Y2, Y3, (BX)
+	ADDQ       SI, BX
+	MOVQ       BX, 16(SP)
 
 skip10:
-	CMPQ       DX, $+8
-	JE         skip11
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	VMASKMOVPS Y0, Y3, (DX)
-	ADDQ       BX, DX
-	VMASKMOVPS Y1, Y3, (DX)
-	ADDQ       BX, DX
-	VMASKMOVPS Y2, Y3, (DX)
-	ADDQ       BX, DX
-	MOVQ       DX, 16(SP)
-
-skip11:
 	ADDQ $+24, 8(SP)
 	DECQ 24(SP)
 
@@ -468,12 +464,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx2Tile8x4(b *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2Tile8x4(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -488,174 +485,172 @@ TEXT ·avx2Tile8x4(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DI
-	MOVQ       24(DX), DX
-	MOVQ       Block_A+0(AX), R8
-	MOVQ       Block_Depth+0(AX), R9
-	MOVQ       Block_BStep+0(AX), R10
-	SHLQ       $0x02, R10
-	XORQ       R11, R11
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), BX
+	MOVQ       Block_A+0(AX), R9
+	MOVQ       Block_Depth+0(AX), R10
+	MOVQ       Block_BStep+0(AX), R11
+	SHLQ       $0x02, R11
+	XORQ       R12, R12
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (R8), Y4
-	VBROADCASTSS (BX)(R11*1), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (SI)(R11*1), Y5
-	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (DI)(R11*1), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (DX)(R11*1), Y5
-	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         R10, R11
-	VMOVUPS      32(R8), Y4
-	VBROADCASTSS (BX)(R11*1), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (SI)(R11*1), Y5
-	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (DI)(R11*1), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (DX)(R11*1), Y5
-	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         R10, R11
-	VMOVUPS      64(R8), Y4
-	VBROADCASTSS (BX)(R11*1), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (SI)(R11*1), Y5
-	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (DI)(R11*1), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (DX)(R11*1), Y5
-	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         R10, R11
-	VMOVUPS      96(R8), Y4
-	VBROADCASTSS (BX)(R11*1), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (SI)(R11*1), Y5
-	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (DI)(R11*1), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (DX)(R11*1), Y5
-	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         R10, R11
-	ADDQ         $+128, R8
-	SUBQ         $+4, R9
+loop3:
+	PREFETCHT1 (CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R9, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (R8), Y4
-	VBROADCASTSS (BX)(R11*1), Y5
+skip5:
+	VMOVUPS      (R9), Y4
+	VBROADCASTSS (SI)(R12*1), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (SI)(R11*1), Y5
+	VBROADCASTSS (DI)(R12*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (DI)(R11*1), Y5
+	VBROADCASTSS (R8)(R12*1), Y5
 	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (DX)(R11*1), Y5
+	VBROADCASTSS (BX)(R12*1), Y5
 	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         R10, R11
-	ADDQ         $+32, R8
-	SUBQ         $+1, R9
+	ADDQ         R11, R12
+	VMOVUPS      32(R9), Y4
+	VBROADCASTSS (SI)(R12*1), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (DI)(R12*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (R8)(R12*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (BX)(R12*1), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         R11, R12
+	VMOVUPS      64(R9), Y4
+	VBROADCASTSS (SI)(R12*1), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (DI)(R12*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (R8)(R12*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (BX)(R12*1), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         R11, R12
+	VMOVUPS      96(R9), Y4
+	VBROADCASTSS (SI)(R12*1), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (DI)(R12*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (R8)(R12*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (BX)(R12*1), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         R11, R12
+	ADDQ         $+128, R9
+	SUBQ         $+4, R10
 
-test8:
-	CMPQ         R9, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+0, DX
-	VMOVQ        DX, X4
+test4:
+	CMPQ R10, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R9), Y4
+	VBROADCASTSS (SI)(R12*1), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (DI)(R12*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (R8)(R12*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (BX)(R12*1), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         R11, R12
+	ADDQ         $+32, R9
+	SUBQ         $+1, R10
+
+test7:
+	CMPQ         R10, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+0, BX
+	VMOVQ        BX, X4
 	VPBROADCASTD X4, Y4
 	VPCMPGTD     laneIndices<>+0(SB), Y4, Y4
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMASKMOVPS   (BX), Y4, Y5
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMASKMOVPS   (SI), Y4, Y5
 	VADDPS       Y5, Y0, Y0
-	ADDQ         SI, BX
-	VMASKMOVPS   (BX), Y4, Y5
+	ADDQ         DI, SI
+	VMASKMOVPS   (SI), Y4, Y5
 	VADDPS       Y5, Y1, Y1
-	ADDQ         SI, BX
-	VMASKMOVPS   (BX), Y4, Y5
+	ADDQ         DI, SI
+	VMASKMOVPS   (SI), Y4, Y5
 	VADDPS       Y5, Y2, Y2
-	ADDQ         SI, BX
-	VMASKMOVPS   (BX), Y4, Y5
+	ADDQ         DI, SI
+	VMASKMOVPS   (SI), Y4, Y5
 	VADDPS       Y5, Y3, Y3
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+8
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Y0, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Y2, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+8
-	JNE     skip10
-	MOVQ    16(SP), BX
-	MOVQ    Block_CStep+0(AX), SI
-	SHLQ    $0x02, SI
-	VMOVUPS Y0, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Y1, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Y2, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Y3, (BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 16(SP)
+	CMPQ       BX, $+8
+	JE         skip10
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	VMASKMOVPS Y0, Y4, (BX)
+	ADDQ       SI, BX
+	VMASKMOVPS Y1, Y4, (BX)
+	ADDQ       SI, BX
+	VMASKMOVPS Y2, Y4, (BX)
+	ADDQ       SI, BX
+	VMASKMOVPS Y3, Y4, (BX)
+	ADDQ       SI, BX
+	MOVQ       BX, 16(SP)
 
 skip10:
-	CMPQ       DX, $+8
-	JE         skip11
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	VMASKMOVPS Y0, Y4, (DX)
-	ADDQ       BX, DX
-	VMASKMOVPS Y1, Y4, (DX)
-	ADDQ       BX, DX
-	VMASKMOVPS Y2, Y4, (DX)
-	ADDQ       BX, DX
-	VMASKMOVPS Y3, Y4, (DX)
-	ADDQ       BX, DX
-	MOVQ       DX, 16(SP)
-
-skip11:
 	ADDQ $+32, 8(SP)
 	DECQ 24(SP)
 
@@ -663,12 +658,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx2Tile8x5(b *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2Tile8x5(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -683,195 +679,193 @@ TEXT ·avx2Tile8x5(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
 	VXORPS     Y4, Y4, Y4
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DI
-	MOVQ       24(DX), R8
-	MOVQ       32(DX), DX
-	MOVQ       Block_A+0(AX), R9
-	MOVQ       Block_Depth+0(AX), R10
-	MOVQ       Block_BStep+0(AX), R11
-	SHLQ       $0x02, R11
-	XORQ       R12, R12
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), R9
+	MOVQ       32(BX), BX
+	MOVQ       Block_A+0(AX), R10
+	MOVQ       Block_Depth+0(AX), R11
+	MOVQ       Block_BStep+0(AX), R12
+	SHLQ       $0x02, R12
+	XORQ       R13, R13
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (R9), Y5
-	VBROADCASTSS (BX)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y0
-	VBROADCASTSS (SI)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (DI)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y2
-	VBROADCASTSS (R8)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y3
-	VBROADCASTSS (DX)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y4
-	ADDQ         R11, R12
-	VMOVUPS      32(R9), Y5
-	VBROADCASTSS (BX)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y0
-	VBROADCASTSS (SI)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (DI)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y2
-	VBROADCASTSS (R8)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y3
-	VBROADCASTSS (DX)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y4
-	ADDQ         R11, R12
-	VMOVUPS      64(R9), Y5
-	VBROADCASTSS (BX)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y0
-	VBROADCASTSS (SI)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (DI)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y2
-	VBROADCASTSS (R8)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y3
-	VBROADCASTSS (DX)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y4
-	ADDQ         R11, R12
-	VMOVUPS      96(R9), Y5
-	VBROADCASTSS (BX)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y0
-	VBROADCASTSS (SI)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (DI)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y2
-	VBROADCASTSS (R8)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y3
-	VBROADCASTSS (DX)(R12*1), Y6
-	VFMADD231PS  Y5, Y6, Y4
-	ADDQ         R11, R12
-	ADDQ         $+128, R9
-	SUBQ         $+4, R10
+loop3:
+	PREFETCHT1 (CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R10, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (R9), Y5
-	VBROADCASTSS (BX)(R12*1), Y6
+skip5:
+	VMOVUPS      (R10), Y5
+	VBROADCASTSS (SI)(R13*1), Y6
 	VFMADD231PS  Y5, Y6, Y0
-	VBROADCASTSS (SI)(R12*1), Y6
+	VBROADCASTSS (DI)(R13*1), Y6
 	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (DI)(R12*1), Y6
+	VBROADCASTSS (R8)(R13*1), Y6
 	VFMADD231PS  Y5, Y6, Y2
-	VBROADCASTSS (R8)(R12*1), Y6
+	VBROADCASTSS (R9)(R13*1), Y6
 	VFMADD231PS  Y5, Y6, Y3
-	VBROADCASTSS (DX)(R12*1), Y6
+	VBROADCASTSS (BX)(R13*1), Y6
 	VFMADD231PS  Y5, Y6, Y4
-	ADDQ         R11, R12
-	ADDQ         $+32, R9
-	SUBQ         $+1, R10
+	ADDQ         R12, R13
+	VMOVUPS      32(R10), Y5
+	VBROADCASTSS (SI)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (DI)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (R8)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (R9)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (BX)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         R12, R13
+	VMOVUPS      64(R10), Y5
+	VBROADCASTSS (SI)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (DI)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (R8)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (R9)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (BX)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         R12, R13
+	VMOVUPS      96(R10), Y5
+	VBROADCASTSS (SI)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (DI)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (R8)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (R9)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (BX)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         R12, R13
+	ADDQ         $+128, R10
+	SUBQ         $+4, R11
 
-test8:
-	CMPQ         R10, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+0, DX
-	VMOVQ        DX, X5
+test4:
+	CMPQ R11, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R10), Y5
+	VBROADCASTSS (SI)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (DI)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (R8)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (R9)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (BX)(R13*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         R12, R13
+	ADDQ         $+32, R10
+	SUBQ         $+1, R11
+
+test7:
+	CMPQ         R11, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+0, BX
+	VMOVQ        BX, X5
 	VPBROADCASTD X5, Y5
 	VPCMPGTD     laneIndices<>+0(SB), Y5, Y5
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMASKMOVPS   (BX), Y5, Y6
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMASKMOVPS   (SI), Y5, Y6
 	VADDPS       Y6, Y0, Y0
-	ADDQ         SI, BX
-	VMASKMOVPS   (BX), Y5, Y6
+	ADDQ         DI, SI
+	VMASKMOVPS   (SI), Y5, Y6
 	VADDPS       Y6, Y1, Y1
-	ADDQ         SI, BX
-	VMASKMOVPS   (BX), Y5, Y6
+	ADDQ         DI, SI
+	VMASKMOVPS   (SI), Y5, Y6
 	VADDPS       Y6, Y2, Y2
-	ADDQ         SI, BX
-	VMASKMOVPS   (BX), Y5, Y6
+	ADDQ         DI, SI
+	VMASKMOVPS   (SI), Y5, Y6
 	VADDPS       Y6, Y3, Y3
-	ADDQ         SI, BX
-	VMASKMOVPS   (BX), Y5, Y6
+	ADDQ         DI, SI
+	VMASKMOVPS   (SI), Y5, Y6
 	VADDPS       Y6, Y4, Y4
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+8
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Y0, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Y2, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Y4, (SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+8
-	JNE     skip10
-	MOVQ    16(SP), BX
-	MOVQ    Block_CStep+0(AX), SI
-	SHLQ    $0x02, SI
-	VMOVUPS Y0, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Y1, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Y2, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Y3, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Y4, (BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 16(SP)
+	CMPQ       BX, $+8
+	JE         skip10
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	VMASKMOVPS Y0, Y5, (BX)
+	ADDQ       SI, BX
+	VMASKMOVPS Y1, Y5, (BX)
+	ADDQ       SI, BX
+	VMASKMOVPS Y2, Y5, (BX)
+	ADDQ       SI, BX
+	VMASKMOVPS Y3, Y5, (BX)
+	ADDQ       SI, BX
+	VMASKMOVPS Y4, Y5, (BX)
+	ADDQ       SI, BX
+	MOVQ       BX, 16(SP)
 
 skip10:
-	CMPQ       DX, $+8
-	JE         skip11
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	VMASKMOVPS Y0, Y5, (DX)
-	ADDQ       BX, DX
-	VMASKMOVPS Y1, Y5, (DX)
-	ADDQ       BX, DX
-	VMASKMOVPS Y2, Y5, (DX)
-	ADDQ       BX, DX
-	VMASKMOVPS Y3, Y5, (DX)
-	ADDQ       BX, DX
-	VMASKMOVPS Y4, Y5, (DX)
-	ADDQ       BX, DX
-	MOVQ       DX, 16(SP)
-
-skip11:
 	ADDQ $+40, 8(SP)
 	DECQ 24(SP)
 
@@ -879,12 +873,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx2Tile8x6(b *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2Tile8x6(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -899,216 +894,214 @@ TEXT ·avx2Tile8x6(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DI
-	MOVQ       24(DX), R8
-	MOVQ       32(DX), R9
-	MOVQ       40(DX), DX
-	MOVQ       Block_A+0(AX), R10
-	MOVQ       Block_Depth+0(AX), R11
-	MOVQ       Block_BStep+0(AX), R12
-	SHLQ       $0x02, R12
-	XORQ       R13, R13
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), R9
+	MOVQ       32(BX), R10
+	MOVQ       40(BX), BX
+	MOVQ       Block_A+0(AX), R11
+	MOVQ       Block_Depth+0(AX), R12
+	MOVQ       Block_BStep+0(AX), R13
+	SHLQ       $0x02, R13
+	XORQ       R14, R14
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (R10), Y6
-	VBROADCASTSS (BX)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS (SI)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS (DI)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS (R8)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSS (R9)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSS (DX)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y5
-	ADDQ         R12, R13
-	VMOVUPS      32(R10), Y6
-	VBROADCASTSS (BX)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS (SI)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS (DI)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS (R8)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSS (R9)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSS (DX)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y5
-	ADDQ         R12, R13
-	VMOVUPS      64(R10), Y6
-	VBROADCASTSS (BX)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS (SI)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS (DI)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS (R8)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSS (R9)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSS (DX)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y5
-	ADDQ         R12, R13
-	VMOVUPS      96(R10), Y6
-	VBROADCASTSS (BX)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS (SI)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS (DI)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS (R8)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSS (R9)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSS (DX)(R13*1), Y7
-	VFMADD231PS  Y6, Y7, Y5
-	ADDQ         R12, R13
-	ADDQ         $+128, R10
-	SUBQ         $+4, R11
+loop3:
+	PREFETCHT1 (CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R11, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (R10), Y6
-	VBROADCASTSS (BX)(R13*1), Y7
+skip5:
+	VMOVUPS      (R11), Y6
+	VBROADCASTSS (SI)(R14*1), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS (SI)(R13*1), Y7
+	VBROADCASTSS (DI)(R14*1), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS (DI)(R13*1), Y7
+	VBROADCASTSS (R8)(R14*1), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS (R8)(R13*1), Y7
+	VBROADCASTSS (R9)(R14*1), Y7
 	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSS (R9)(R13*1), Y7
+	VBROADCASTSS (R10)(R14*1), Y7
 	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSS (DX)(R13*1), Y7
+	VBROADCASTSS (BX)(R14*1), Y7
 	VFMADD231PS  Y6, Y7, Y5
-	ADDQ         R12, R13
-	ADDQ         $+32, R10
-	SUBQ         $+1, R11
+	ADDQ         R13, R14
+	VMOVUPS      32(R11), Y6
+	VBROADCASTSS (SI)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS (DI)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS (R8)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (R9)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS (R10)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS (BX)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         R13, R14
+	VMOVUPS      64(R11), Y6
+	VBROADCASTSS (SI)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS (DI)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS (R8)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (R9)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS (R10)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS (BX)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         R13, R14
+	VMOVUPS      96(R11), Y6
+	VBROADCASTSS (SI)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS (DI)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS (R8)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (R9)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS (R10)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS (BX)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         R13, R14
+	ADDQ         $+128, R11
+	SUBQ         $+4, R12
 
-test8:
-	CMPQ         R11, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+0, DX
-	VMOVQ        DX, X6
+test4:
+	CMPQ R12, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R11), Y6
+	VBROADCASTSS (SI)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS (DI)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS (R8)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (R9)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS (R10)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS (BX)(R14*1), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         R13, R14
+	ADDQ         $+32, R11
+	SUBQ         $+1, R12
+
+test7:
+	CMPQ         R12, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+0, BX
+	VMOVQ        BX, X6
 	VPBROADCASTD X6, Y6
 	VPCMPGTD     laneIndices<>+0(SB), Y6, Y6
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMASKMOVPS   (BX), Y6, Y7
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMASKMOVPS   (SI), Y6, Y7
 	VADDPS       Y7, Y0, Y0
-	ADDQ         SI, BX
-	VMASKMOVPS   (BX), Y6, Y7
+	ADDQ         DI, SI
+	VMASKMOVPS   (SI), Y6, Y7
 	VADDPS       Y7, Y1, Y1
-	ADDQ         SI, BX
-	VMASKMOVPS   (BX), Y6, Y7
+	ADDQ         DI, SI
+	VMASKMOVPS   (SI), Y6, Y7
 	VADDPS       Y7, Y2, Y2
-	ADDQ         SI, BX
-	VMASKMOVPS   (BX), Y6, Y7
+	ADDQ         DI, SI
+	VMASKMOVPS   (SI), Y6, Y7
 	VADDPS       Y7, Y3, Y3
-	ADDQ         SI, BX
-	VMASKMOVPS   (BX), Y6, Y7
+	ADDQ         DI, SI
+	VMASKMOVPS   (SI), Y6, Y7
 	VADDPS       Y7, Y4, Y4
-	ADDQ         SI, BX
-	VMASKMOVPS   (BX), Y6, Y7
+	ADDQ         DI, SI
+	VMASKMOVPS   (SI), Y6, Y7
 	VADDPS       Y7, Y5, Y5
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+8
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Y0, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Y2, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Y4, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Y5, (SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+8
-	JNE     skip10
-	MOVQ    16(SP), BX
-	MOVQ    Block_CStep+0(AX), SI
-	SHLQ    $0x02, SI
-	VMOVUPS Y0, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Y1, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Y2, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Y3, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Y4, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Y5, (BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 16(SP)
+	CMPQ       BX, $+8
+	JE         skip10
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	VMASKMOVPS Y0, Y6, (BX)
+	ADDQ       SI, BX
+	VMASKMOVPS Y1, Y6, (BX)
+	ADDQ       SI, BX
+	VMASKMOVPS Y2, Y6, (BX)
+	ADDQ       SI, BX
+	VMASKMOVPS Y3, Y6, (BX)
+	ADDQ       SI, BX
+	VMASKMOVPS Y4, Y6, (BX)
+	ADDQ       SI, BX
+	VMASKMOVPS Y5, Y6, (BX)
+	ADDQ       SI, BX
+	MOVQ       BX, 16(SP)
 
 skip10:
-	CMPQ       DX, $+8
-	JE         skip11
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	VMASKMOVPS Y0, Y6, (DX)
-	ADDQ       BX, DX
-	VMASKMOVPS Y1, Y6, (DX)
-	ADDQ       BX, DX
-	VMASKMOVPS Y2, Y6, (DX)
-	ADDQ       BX, DX
-	VMASKMOVPS Y3, Y6, (DX)
-	ADDQ       BX, DX
-	VMASKMOVPS Y4, Y6, (DX)
-	ADDQ       BX, DX
-	VMASKMOVPS Y5, Y6, (DX)
-	ADDQ       BX, DX
-	MOVQ       DX, 16(SP)
-
-skip11:
 	ADDQ $+48, 8(SP)
 	DECQ 24(SP)
 
@@ -1116,12 +1109,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx2Tile16x1(b *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2Tile16x1(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -1136,126 +1130,124 @@ TEXT ·avx2Tile16x1(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	MOVQ       Block_A+0(AX), SI
+	MOVQ       Block_Depth+0(AX), DI
+	MOVQ       Block_BStep+0(AX), R8
+	SHLQ       $0x02, R8
+	XORQ       R9, R9
+	JMP        test4
+
+loop3:
+	PREFETCHT1 (CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
 	MOVQ       (DX), DX
-	MOVQ       Block_A+0(AX), BX
-	MOVQ       Block_Depth+0(AX), SI
-	MOVQ       Block_BStep+0(AX), DI
-	SHLQ       $0x02, DI
-	XORQ       R8, R8
-	JMP        test6
+	PREFETCHT1 (DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-loop5:
-	PREFETCHT1   (CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (BX), Y2
-	VMOVUPS      32(BX), Y3
-	VBROADCASTSS (DX)(R8*1), Y4
+skip5:
+	VMOVUPS      (SI), Y2
+	VMOVUPS      32(SI), Y3
+	VBROADCASTSS (BX)(R9*1), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	ADDQ         DI, R8
-	VMOVUPS      64(BX), Y2
-	VMOVUPS      96(BX), Y3
-	VBROADCASTSS (DX)(R8*1), Y4
+	ADDQ         R8, R9
+	VMOVUPS      64(SI), Y2
+	VMOVUPS      96(SI), Y3
+	VBROADCASTSS (BX)(R9*1), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	ADDQ         DI, R8
-	VMOVUPS      128(BX), Y2
-	VMOVUPS      160(BX), Y3
-	VBROADCASTSS (DX)(R8*1), Y4
+	ADDQ         R8, R9
+	VMOVUPS      128(SI), Y2
+	VMOVUPS      160(SI), Y3
+	VBROADCASTSS (BX)(R9*1), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	ADDQ         DI, R8
-	VMOVUPS      192(BX), Y2
-	VMOVUPS      224(BX), Y3
-	VBROADCASTSS (DX)(R8*1), Y4
+	ADDQ         R8, R9
+	VMOVUPS      192(SI), Y2
+	VMOVUPS      224(SI), Y3
+	VBROADCASTSS (BX)(R9*1), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	ADDQ         DI, R8
-	ADDQ         $+256, BX
-	SUBQ         $+4, SI
+	ADDQ         R8, R9
+	ADDQ         $+256, SI
+	SUBQ         $+4, DI
 
-test6:
-	CMPQ SI, $+4
-	JGE  loop5
-	JMP  test8
+test4:
+	CMPQ DI, $+4
+	JGE  loop3
+	JMP  test7
 
-loop7:
-	VMOVUPS      (BX), Y2
-	VMOVUPS      32(BX), Y3
-	VBROADCASTSS (DX)(R8*1), Y4
+loop6:
+	VMOVUPS      (SI), Y2
+	VMOVUPS      32(SI), Y3
+	VBROADCASTSS (BX)(R9*1), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
-	ADDQ         DI, R8
-	ADDQ         $+64, BX
-	SUBQ         $+1, SI
+	ADDQ         R8, R9
+	ADDQ         $+64, SI
+	SUBQ         $+1, DI
 
-test8:
-	CMPQ         SI, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+8, DX
-	VMOVQ        DX, X2
+test7:
+	CMPQ         DI, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+8, BX
+	VMOVQ        BX, X2
 	VPBROADCASTD X2, Y2
 	VPCMPGTD     laneIndices<>+0(SB), Y2, Y2
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Y3
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Y3
 	VADDPS       Y3, Y0, Y0
-	VMASKMOVPS   32(BX), Y2, Y3
+	VMASKMOVPS   32(SI), Y2, Y3
 	VADDPS       Y3, Y1, Y1
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+8
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+8
-	JNE     skip10
-	MOVQ    16(SP), BX
-	MOVQ    Block_CStep+0(AX), SI
-	SHLQ    $0x02, SI
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 16(SP)
+	CMPQ       BX, $+8
+	JE         skip10
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	VMOVUPS    Y0, (BX)
+	VMASKMOVPS Y1, Y2, 32(BX)
+	ADDQ       SI, BX
+	MOVQ       BX, 16(SP)
 
 skip10:
-	CMPQ       DX, $+8
-	JE         skip11
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	VMOVUPS    Y0, (DX)
-	VMASKMOVPS Y1, Y2, 32(DX)
-	ADDQ       BX, DX
-	MOVQ       DX, 16(SP)
-
-skip11:
 	ADDQ $+8, 8(SP)
 	DECQ 24(SP)
 
@@ -1263,12 +1255,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx2Tile16x2(b *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2Tile16x2(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -1283,157 +1276,155 @@ TEXT ·avx2Tile16x2(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), DX
-	MOVQ       Block_A+0(AX), SI
-	MOVQ       Block_Depth+0(AX), DI
-	MOVQ       Block_BStep+0(AX), R8
-	SHLQ       $0x02, R8
-	XORQ       R9, R9
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), BX
+	MOVQ       Block_A+0(AX), DI
+	MOVQ       Block_Depth+0(AX), R8
+	MOVQ       Block_BStep+0(AX), R9
+	SHLQ       $0x02, R9
+	XORQ       R10, R10
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (SI), Y4
-	VMOVUPS      32(SI), Y5
-	VBROADCASTSS (BX)(R9*1), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (DX)(R9*1), Y6
-	VFMADD231PS  Y4, Y6, Y2
-	VFMADD231PS  Y5, Y6, Y3
-	ADDQ         R8, R9
-	VMOVUPS      64(SI), Y4
-	VMOVUPS      96(SI), Y5
-	VBROADCASTSS (BX)(R9*1), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (DX)(R9*1), Y6
-	VFMADD231PS  Y4, Y6, Y2
-	VFMADD231PS  Y5, Y6, Y3
-	ADDQ         R8, R9
-	VMOVUPS      128(SI), Y4
-	VMOVUPS      160(SI), Y5
-	VBROADCASTSS (BX)(R9*1), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (DX)(R9*1), Y6
-	VFMADD231PS  Y4, Y6, Y2
-	VFMADD231PS  Y5, Y6, Y3
-	ADDQ         R8, R9
-	VMOVUPS      192(SI), Y4
-	VMOVUPS      224(SI), Y5
-	VBROADCASTSS (BX)(R9*1), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (DX)(R9*1), Y6
-	VFMADD231PS  Y4, Y6, Y2
-	VFMADD231PS  Y5, Y6, Y3
-	ADDQ         R8, R9
-	ADDQ         $+256, SI
-	SUBQ         $+4, DI
+loop3:
+	PREFETCHT1 (CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ DI, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (SI), Y4
-	VMOVUPS      32(SI), Y5
-	VBROADCASTSS (BX)(R9*1), Y6
+skip5:
+	VMOVUPS      (DI), Y4
+	VMOVUPS      32(DI), Y5
+	VBROADCASTSS (SI)(R10*1), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (DX)(R9*1), Y6
+	VBROADCASTSS (BX)(R10*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
-	ADDQ         R8, R9
-	ADDQ         $+64, SI
-	SUBQ         $+1, DI
+	ADDQ         R9, R10
+	VMOVUPS      64(DI), Y4
+	VMOVUPS      96(DI), Y5
+	VBROADCASTSS (SI)(R10*1), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (BX)(R10*1), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y5, Y6, Y3
+	ADDQ         R9, R10
+	VMOVUPS      128(DI), Y4
+	VMOVUPS      160(DI), Y5
+	VBROADCASTSS (SI)(R10*1), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (BX)(R10*1), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y5, Y6, Y3
+	ADDQ         R9, R10
+	VMOVUPS      192(DI), Y4
+	VMOVUPS      224(DI), Y5
+	VBROADCASTSS (SI)(R10*1), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (BX)(R10*1), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y5, Y6, Y3
+	ADDQ         R9, R10
+	ADDQ         $+256, DI
+	SUBQ         $+4, R8
 
-test8:
-	CMPQ         DI, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+8, DX
-	VMOVQ        DX, X4
+test4:
+	CMPQ R8, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (DI), Y4
+	VMOVUPS      32(DI), Y5
+	VBROADCASTSS (SI)(R10*1), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (BX)(R10*1), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y5, Y6, Y3
+	ADDQ         R9, R10
+	ADDQ         $+64, DI
+	SUBQ         $+1, R8
+
+test7:
+	CMPQ         R8, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+8, BX
+	VMOVQ        BX, X4
 	VPBROADCASTD X4, Y4
 	VPCMPGTD     laneIndices<>+0(SB), Y4, Y4
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Y5
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Y5
 	VADDPS       Y5, Y0, Y0
-	VMASKMOVPS   32(BX), Y4, Y5
+	VMASKMOVPS   32(SI), Y4, Y5
 	VADDPS       Y5, Y1, Y1
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Y5
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y5
 	VADDPS       Y5, Y2, Y2
-	VMASKMOVPS   32(BX), Y4, Y5
+	VMASKMOVPS   32(SI), Y4, Y5
 	VADDPS       Y5, Y3, Y3
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+8
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y2, (SI)
+	VMOVUPS Y3, 32(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+8
-	JNE     skip10
-	MOVQ    16(SP), BX
-	MOVQ    Block_CStep+0(AX), SI
-	SHLQ    $0x02, SI
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    SI, BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 16(SP)
+	CMPQ       BX, $+8
+	JE         skip10
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	VMOVUPS    Y0, (BX)
+	VMASKMOVPS Y1, Y4, 32(BX)
+	ADDQ       SI, BX
+	VMOVUPS    Y2, (BX)
+	VMASKMOVPS Y3, Y4, 32(BX)
+	ADDQ       SI, BX
+	MOVQ       BX, 16(SP)
 
 skip10:
-	CMPQ       DX, $+8
-	JE         skip11
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	VMOVUPS    Y0, (DX)
-	VMASKMOVPS Y1, Y4, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y2, (DX)
-	VMASKMOVPS Y3, Y4, 32(DX)
-	ADDQ       BX, DX
-	MOVQ       DX, 16(SP)
-
-skip11:
 	ADDQ $+16, 8(SP)
 	DECQ 24(SP)
 
@@ -1441,12 +1432,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx2Tile16x3(b *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2Tile16x3(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -1461,188 +1453,186 @@ TEXT ·avx2Tile16x3(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DX
-	MOVQ       Block_A+0(AX), DI
-	MOVQ       Block_Depth+0(AX), R8
-	MOVQ       Block_BStep+0(AX), R9
-	SHLQ       $0x02, R9
-	XORQ       R10, R10
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), BX
+	MOVQ       Block_A+0(AX), R8
+	MOVQ       Block_Depth+0(AX), R9
+	MOVQ       Block_BStep+0(AX), R10
+	SHLQ       $0x02, R10
+	XORQ       R11, R11
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (DI), Y6
-	VMOVUPS      32(DI), Y7
-	VBROADCASTSS (BX)(R10*1), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS (SI)(R10*1), Y8
-	VFMADD231PS  Y6, Y8, Y2
-	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS (DX)(R10*1), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
-	ADDQ         R9, R10
-	VMOVUPS      64(DI), Y6
-	VMOVUPS      96(DI), Y7
-	VBROADCASTSS (BX)(R10*1), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS (SI)(R10*1), Y8
-	VFMADD231PS  Y6, Y8, Y2
-	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS (DX)(R10*1), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
-	ADDQ         R9, R10
-	VMOVUPS      128(DI), Y6
-	VMOVUPS      160(DI), Y7
-	VBROADCASTSS (BX)(R10*1), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS (SI)(R10*1), Y8
-	VFMADD231PS  Y6, Y8, Y2
-	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS (DX)(R10*1), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
-	ADDQ         R9, R10
-	VMOVUPS      192(DI), Y6
-	VMOVUPS      224(DI), Y7
-	VBROADCASTSS (BX)(R10*1), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS (SI)(R10*1), Y8
-	VFMADD231PS  Y6, Y8, Y2
-	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS (DX)(R10*1), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
-	ADDQ         R9, R10
-	ADDQ         $+256, DI
-	SUBQ         $+4, R8
+loop3:
+	PREFETCHT1 (CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R8, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (DI), Y6
-	VMOVUPS      32(DI), Y7
-	VBROADCASTSS (BX)(R10*1), Y8
+skip5:
+	VMOVUPS      (R8), Y6
+	VMOVUPS      32(R8), Y7
+	VBROADCASTSS (SI)(R11*1), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS (SI)(R10*1), Y8
+	VBROADCASTSS (DI)(R11*1), Y8
 	VFMADD231PS  Y6, Y8, Y2
 	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS (DX)(R10*1), Y8
+	VBROADCASTSS (BX)(R11*1), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
-	ADDQ         R9, R10
-	ADDQ         $+64, DI
-	SUBQ         $+1, R8
+	ADDQ         R10, R11
+	VMOVUPS      64(R8), Y6
+	VMOVUPS      96(R8), Y7
+	VBROADCASTSS (SI)(R11*1), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS (DI)(R11*1), Y8
+	VFMADD231PS  Y6, Y8, Y2
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS (BX)(R11*1), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y7, Y8, Y5
+	ADDQ         R10, R11
+	VMOVUPS      128(R8), Y6
+	VMOVUPS      160(R8), Y7
+	VBROADCASTSS (SI)(R11*1), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS (DI)(R11*1), Y8
+	VFMADD231PS  Y6, Y8, Y2
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS (BX)(R11*1), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y7, Y8, Y5
+	ADDQ         R10, R11
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	VBROADCASTSS (SI)(R11*1), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS (DI)(R11*1), Y8
+	VFMADD231PS  Y6, Y8, Y2
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS (BX)(R11*1), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y7, Y8, Y5
+	ADDQ         R10, R11
+	ADDQ         $+256, R8
+	SUBQ         $+4, R9
 
-test8:
-	CMPQ         R8, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+8, DX
-	VMOVQ        DX, X6
+test4:
+	CMPQ R9, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R8), Y6
+	VMOVUPS      32(R8), Y7
+	VBROADCASTSS (SI)(R11*1), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS (DI)(R11*1), Y8
+	VFMADD231PS  Y6, Y8, Y2
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS (BX)(R11*1), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y7, Y8, Y5
+	ADDQ         R10, R11
+	ADDQ         $+64, R8
+	SUBQ         $+1, R9
+
+test7:
+	CMPQ         R9, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+8, BX
+	VMOVQ        BX, X6
 	VPBROADCASTD X6, Y6
 	VPCMPGTD     laneIndices<>+0(SB), Y6, Y6
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Y7
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Y7
 	VADDPS       Y7, Y0, Y0
-	VMASKMOVPS   32(BX), Y6, Y7
+	VMASKMOVPS   32(SI), Y6, Y7
 	VADDPS       Y7, Y1, Y1
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Y7
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y7
 	VADDPS       Y7, Y2, Y2
-	VMASKMOVPS   32(BX), Y6, Y7
+	VMASKMOVPS   32(SI), Y6, Y7
 	VADDPS       Y7, Y3, Y3
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Y7
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y7
 	VADDPS       Y7, Y4, Y4
-	VMASKMOVPS   32(BX), Y6, Y7
+	VMASKMOVPS   32(SI), Y6, Y7
 	VADDPS       Y7, Y5, Y5
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+8
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y2, (SI)
+	VMOVUPS Y3, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y4, (SI)
+	VMOVUPS Y5, 32(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+8
-	JNE     skip10
-	MOVQ    16(SP), BX
-	MOVQ    Block_CStep+0(AX), SI
-	SHLQ    $0x02, SI
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    SI, BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    SI, BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 16(SP)
+	CMPQ       BX, $+8
+	JE         skip10
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	VMOVUPS    Y0, (BX)
+	VMASKMOVPS Y1, Y6, 32(BX)
+	ADDQ       SI, BX
+	VMOVUPS    Y2, (BX)
+	VMASKMOVPS Y3, Y6, 32(BX)
+	ADDQ       SI, BX
+	VMOVUPS    Y4, (BX)
+	VMASKMOVPS Y5, Y6, 32(BX)
+	ADDQ       SI, BX
+	MOVQ       BX, 16(SP)
 
 skip10:
-	CMPQ       DX, $+8
-	JE         skip11
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	VMOVUPS    Y0, (DX)
-	VMASKMOVPS Y1, Y6, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y2, (DX)
-	VMASKMOVPS Y3, Y6, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y4, (DX)
-	VMASKMOVPS Y5, Y6, 32(DX)
-	ADDQ       BX, DX
-	MOVQ       DX, 16(SP)
-
-skip11:
 	ADDQ $+24, 8(SP)
 	DECQ 24(SP)
 
@@ -1650,12 +1640,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx2Tile16x4(b *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2Tile16x4(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -1670,23 +1661,10 @@ TEXT ·avx2Tile16x4(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
@@ -1695,194 +1673,205 @@ test4:
 	VXORPS     Y5, Y5, Y5
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DI
-	MOVQ       24(DX), DX
-	MOVQ       Block_A+0(AX), R8
-	MOVQ       Block_Depth+0(AX), R9
-	MOVQ       Block_BStep+0(AX), R10
-	SHLQ       $0x02, R10
-	XORQ       R11, R11
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), BX
+	MOVQ       Block_A+0(AX), R9
+	MOVQ       Block_Depth+0(AX), R10
+	MOVQ       Block_BStep+0(AX), R11
+	SHLQ       $0x02, R11
+	XORQ       R12, R12
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (R8), Y8
-	VMOVUPS      32(R8), Y9
-	VBROADCASTSS (BX)(R11*1), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (SI)(R11*1), Y10
-	VFMADD231PS  Y8, Y10, Y2
-	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS (DI)(R11*1), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (DX)(R11*1), Y10
-	VFMADD231PS  Y8, Y10, Y6
-	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         R10, R11
-	VMOVUPS      64(R8), Y8
-	VMOVUPS      96(R8), Y9
-	VBROADCASTSS (BX)(R11*1), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (SI)(R11*1), Y10
-	VFMADD231PS  Y8, Y10, Y2
-	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS (DI)(R11*1), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (DX)(R11*1), Y10
-	VFMADD231PS  Y8, Y10, Y6
-	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         R10, R11
-	VMOVUPS      128(R8), Y8
-	VMOVUPS      160(R8), Y9
-	VBROADCASTSS (BX)(R11*1), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (SI)(R11*1), Y10
-	VFMADD231PS  Y8, Y10, Y2
-	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS (DI)(R11*1), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (DX)(R11*1), Y10
-	VFMADD231PS  Y8, Y10, Y6
-	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         R10, R11
-	VMOVUPS      192(R8), Y8
-	VMOVUPS      224(R8), Y9
-	VBROADCASTSS (BX)(R11*1), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (SI)(R11*1), Y10
-	VFMADD231PS  Y8, Y10, Y2
-	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS (DI)(R11*1), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (DX)(R11*1), Y10
-	VFMADD231PS  Y8, Y10, Y6
-	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         R10, R11
-	ADDQ         $+256, R8
-	SUBQ         $+4, R9
+loop3:
+	PREFETCHT1 (CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R9, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (R8), Y8
-	VMOVUPS      32(R8), Y9
-	VBROADCASTSS (BX)(R11*1), Y10
+skip5:
+	VMOVUPS      (R9), Y8
+	VMOVUPS      32(R9), Y9
+	VBROADCASTSS (SI)(R12*1), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (SI)(R11*1), Y10
+	VBROADCASTSS (DI)(R12*1), Y10
 	VFMADD231PS  Y8, Y10, Y2
 	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS (DI)(R11*1), Y10
+	VBROADCASTSS (R8)(R12*1), Y10
 	VFMADD231PS  Y8, Y10, Y4
 	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (DX)(R11*1), Y10
+	VBROADCASTSS (BX)(R12*1), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         R10, R11
-	ADDQ         $+64, R8
-	SUBQ         $+1, R9
+	ADDQ         R11, R12
+	VMOVUPS      64(R9), Y8
+	VMOVUPS      96(R9), Y9
+	VBROADCASTSS (SI)(R12*1), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (DI)(R12*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (R8)(R12*1), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (BX)(R12*1), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         R11, R12
+	VMOVUPS      128(R9), Y8
+	VMOVUPS      160(R9), Y9
+	VBROADCASTSS (SI)(R12*1), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (DI)(R12*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (R8)(R12*1), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (BX)(R12*1), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         R11, R12
+	VMOVUPS      192(R9), Y8
+	VMOVUPS      224(R9), Y9
+	VBROADCASTSS (SI)(R12*1), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (DI)(R12*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (R8)(R12*1), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (BX)(R12*1), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         R11, R12
+	ADDQ         $+256, R9
+	SUBQ         $+4, R10
 
-test8:
-	CMPQ         R9, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+8, DX
-	VMOVQ        DX, X8
+test4:
+	CMPQ R10, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R9), Y8
+	VMOVUPS      32(R9), Y9
+	VBROADCASTSS (SI)(R12*1), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (DI)(R12*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (R8)(R12*1), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (BX)(R12*1), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         R11, R12
+	ADDQ         $+64, R9
+	SUBQ         $+1, R10
+
+test7:
+	CMPQ         R10, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+8, BX
+	VMOVQ        BX, X8
 	VPBROADCASTD X8, Y8
 	VPCMPGTD     laneIndices<>+0(SB), Y8, Y8
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Y9
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Y9
 	VADDPS       Y9, Y0, Y0
-	VMASKMOVPS   32(BX), Y8, Y9
+	VMASKMOVPS   32(SI), Y8, Y9
 	VADDPS       Y9, Y1, Y1
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Y9
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y9
 	VADDPS       Y9, Y2, Y2
-	VMASKMOVPS   32(BX), Y8, Y9
+	VMASKMOVPS   32(SI), Y8, Y9
 	VADDPS       Y9, Y3, Y3
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Y9
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y9
 	VADDPS       Y9, Y4, Y4
-	VMASKMOVPS   32(BX), Y8, Y9
+	VMASKMOVPS   32(SI), Y8, Y9
 	VADDPS       Y9, Y5, Y5
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Y9
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y9
 	VADDPS       Y9, Y6, Y6
-	VMASKMOVPS   32(BX), Y8, Y9
+	VMASKMOVPS   32(SI), Y8, Y9
 	VADDPS       Y9, Y7, Y7
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+8
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y2, (SI)
+	VMOVUPS Y3, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y4, (SI)
+	VMOVUPS Y5, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y6, (SI)
+	VMOVUPS Y7, 32(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+8
-	JNE     skip10
-	MOVQ    16(SP), BX
-	MOVQ    Block_CStep+0(AX), SI
-	SHLQ    $0x02, SI
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    SI, BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    SI, BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	ADDQ    SI, BX
-	VMOVUPS Y6, (BX)
-	VMOVUPS Y7, 32(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 16(SP)
+	CMPQ       BX, $+8
+	JE         skip10
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	VMOVUPS    Y0, (BX)
+	VMASKMOVPS Y1, Y8, 32(BX)
+	ADDQ       SI, BX
+	VMOVUPS    Y2, (BX)
+	VMASKMOVPS Y3, Y8, 32(BX)
+	ADDQ       SI, BX
+	VMOVUPS    Y4, (BX)
+	VMASKMOVPS Y5, Y8, 32(BX)
+	ADDQ       SI, BX
+	VMOVUPS    Y6, (BX)
+	VMASKMOVPS Y7, Y8, 32(BX)
+	ADDQ       SI, BX
+	MOVQ       BX, 16(SP)
 
 skip10:
-	CMPQ       DX, $+8
-	JE         skip11
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	VMOVUPS    Y0, (DX)
-	VMASKMOVPS Y1, Y8, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y2, (DX)
-	VMASKMOVPS Y3, Y8, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y4, (DX)
-	VMASKMOVPS Y5, Y8, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y6, (DX)
-	VMASKMOVPS Y7, Y8, 32(DX)
-	ADDQ       BX, DX
-	MOVQ       DX, 16(SP)
-
-skip11:
 	ADDQ $+32, 8(SP)
 	DECQ 24(SP)
 
@@ -1890,12 +1879,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx2Tile16x5(b *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2Tile16x5(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -1910,23 +1900,10 @@ TEXT ·avx2Tile16x5(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
@@ -1937,223 +1914,234 @@ test4:
 	VXORPS     Y7, Y7, Y7
 	VXORPS     Y8, Y8, Y8
 	VXORPS     Y9, Y9, Y9
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DI
-	MOVQ       24(DX), R8
-	MOVQ       32(DX), DX
-	MOVQ       Block_A+0(AX), R9
-	MOVQ       Block_Depth+0(AX), R10
-	MOVQ       Block_BStep+0(AX), R11
-	SHLQ       $0x02, R11
-	XORQ       R12, R12
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), R9
+	MOVQ       32(BX), BX
+	MOVQ       Block_A+0(AX), R10
+	MOVQ       Block_Depth+0(AX), R11
+	MOVQ       Block_BStep+0(AX), R12
+	SHLQ       $0x02, R12
+	XORQ       R13, R13
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (R9), Y10
-	VMOVUPS      32(R9), Y11
-	VBROADCASTSS (BX)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y0
-	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS (SI)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y2
-	VFMADD231PS  Y11, Y12, Y3
-	VBROADCASTSS (DI)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y4
-	VFMADD231PS  Y11, Y12, Y5
-	VBROADCASTSS (R8)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y6
-	VFMADD231PS  Y11, Y12, Y7
-	VBROADCASTSS (DX)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y8
-	VFMADD231PS  Y11, Y12, Y9
-	ADDQ         R11, R12
-	VMOVUPS      64(R9), Y10
-	VMOVUPS      96(R9), Y11
-	VBROADCASTSS (BX)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y0
-	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS (SI)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y2
-	VFMADD231PS  Y11, Y12, Y3
-	VBROADCASTSS (DI)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y4
-	VFMADD231PS  Y11, Y12, Y5
-	VBROADCASTSS (R8)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y6
-	VFMADD231PS  Y11, Y12, Y7
-	VBROADCASTSS (DX)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y8
-	VFMADD231PS  Y11, Y12, Y9
-	ADDQ         R11, R12
-	VMOVUPS      128(R9), Y10
-	VMOVUPS      160(R9), Y11
-	VBROADCASTSS (BX)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y0
-	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS (SI)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y2
-	VFMADD231PS  Y11, Y12, Y3
-	VBROADCASTSS (DI)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y4
-	VFMADD231PS  Y11, Y12, Y5
-	VBROADCASTSS (R8)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y6
-	VFMADD231PS  Y11, Y12, Y7
-	VBROADCASTSS (DX)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y8
-	VFMADD231PS  Y11, Y12, Y9
-	ADDQ         R11, R12
-	VMOVUPS      192(R9), Y10
-	VMOVUPS      224(R9), Y11
-	VBROADCASTSS (BX)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y0
-	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS (SI)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y2
-	VFMADD231PS  Y11, Y12, Y3
-	VBROADCASTSS (DI)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y4
-	VFMADD231PS  Y11, Y12, Y5
-	VBROADCASTSS (R8)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y6
-	VFMADD231PS  Y11, Y12, Y7
-	VBROADCASTSS (DX)(R12*1), Y12
-	VFMADD231PS  Y10, Y12, Y8
-	VFMADD231PS  Y11, Y12, Y9
-	ADDQ         R11, R12
-	ADDQ         $+256, R9
-	SUBQ         $+4, R10
+loop3:
+	PREFETCHT1 (CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R10, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (R9), Y10
-	VMOVUPS      32(R9), Y11
-	VBROADCASTSS (BX)(R12*1), Y12
+skip5:
+	VMOVUPS      (R10), Y10
+	VMOVUPS      32(R10), Y11
+	VBROADCASTSS (SI)(R13*1), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS (SI)(R12*1), Y12
+	VBROADCASTSS (DI)(R13*1), Y12
 	VFMADD231PS  Y10, Y12, Y2
 	VFMADD231PS  Y11, Y12, Y3
-	VBROADCASTSS (DI)(R12*1), Y12
+	VBROADCASTSS (R8)(R13*1), Y12
 	VFMADD231PS  Y10, Y12, Y4
 	VFMADD231PS  Y11, Y12, Y5
-	VBROADCASTSS (R8)(R12*1), Y12
+	VBROADCASTSS (R9)(R13*1), Y12
 	VFMADD231PS  Y10, Y12, Y6
 	VFMADD231PS  Y11, Y12, Y7
-	VBROADCASTSS (DX)(R12*1), Y12
+	VBROADCASTSS (BX)(R13*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
-	ADDQ         R11, R12
-	ADDQ         $+64, R9
-	SUBQ         $+1, R10
+	ADDQ         R12, R13
+	VMOVUPS      64(R10), Y10
+	VMOVUPS      96(R10), Y11
+	VBROADCASTSS (SI)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (DI)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (R8)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	VFMADD231PS  Y11, Y12, Y5
+	VBROADCASTSS (R9)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	VBROADCASTSS (BX)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y8
+	VFMADD231PS  Y11, Y12, Y9
+	ADDQ         R12, R13
+	VMOVUPS      128(R10), Y10
+	VMOVUPS      160(R10), Y11
+	VBROADCASTSS (SI)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (DI)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (R8)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	VFMADD231PS  Y11, Y12, Y5
+	VBROADCASTSS (R9)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	VBROADCASTSS (BX)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y8
+	VFMADD231PS  Y11, Y12, Y9
+	ADDQ         R12, R13
+	VMOVUPS      192(R10), Y10
+	VMOVUPS      224(R10), Y11
+	VBROADCASTSS (SI)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (DI)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (R8)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	VFMADD231PS  Y11, Y12, Y5
+	VBROADCASTSS (R9)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	VBROADCASTSS (BX)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y8
+	VFMADD231PS  Y11, Y12, Y9
+	ADDQ         R12, R13
+	ADDQ         $+256, R10
+	SUBQ         $+4, R11
 
-test8:
-	CMPQ         R10, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+8, DX
-	VMOVQ        DX, X10
+test4:
+	CMPQ R11, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R10), Y10
+	VMOVUPS      32(R10), Y11
+	VBROADCASTSS (SI)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (DI)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (R8)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	VFMADD231PS  Y11, Y12, Y5
+	VBROADCASTSS (R9)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	VBROADCASTSS (BX)(R13*1), Y12
+	VFMADD231PS  Y10, Y12, Y8
+	VFMADD231PS  Y11, Y12, Y9
+	ADDQ         R12, R13
+	ADDQ         $+64, R10
+	SUBQ         $+1, R11
+
+test7:
+	CMPQ         R11, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+8, BX
+	VMOVQ        BX, X10
 	VPBROADCASTD X10, Y10
 	VPCMPGTD     laneIndices<>+0(SB), Y10, Y10
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Y11
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Y11
 	VADDPS       Y11, Y0, Y0
-	VMASKMOVPS   32(BX), Y10, Y11
+	VMASKMOVPS   32(SI), Y10, Y11
 	VADDPS       Y11, Y1, Y1
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Y11
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y11
 	VADDPS       Y11, Y2, Y2
-	VMASKMOVPS   32(BX), Y10, Y11
+	VMASKMOVPS   32(SI), Y10, Y11
 	VADDPS       Y11, Y3, Y3
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Y11
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y11
 	VADDPS       Y11, Y4, Y4
-	VMASKMOVPS   32(BX), Y10, Y11
+	VMASKMOVPS   32(SI), Y10, Y11
 	VADDPS       Y11, Y5, Y5
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Y11
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y11
 	VADDPS       Y11, Y6, Y6
-	VMASKMOVPS   32(BX), Y10, Y11
+	VMASKMOVPS   32(SI), Y10, Y11
 	VADDPS       Y11, Y7, Y7
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Y11
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y11
 	VADDPS       Y11, Y8, Y8
-	VMASKMOVPS   32(BX), Y10, Y11
+	VMASKMOVPS   32(SI), Y10, Y11
 	VADDPS       Y11, Y9, Y9
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+8
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y2, (SI)
+	VMOVUPS Y3, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y4, (SI)
+	VMOVUPS Y5, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y6, (SI)
+	VMOVUPS Y7, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y8, (SI)
+	VMOVUPS Y9, 32(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+8
-	JNE     skip10
-	MOVQ    16(SP), BX
-	MOVQ    Block_CStep+0(AX), SI
-	SHLQ    $0x02, SI
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    SI, BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    SI, BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	ADDQ    SI, BX
-	VMOVUPS Y6, (BX)
-	VMOVUPS Y7, 32(BX)
-	ADDQ    SI, BX
-	VMOVUPS Y8, (BX)
-	VMOVUPS Y9, 32(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 16(SP)
+	CMPQ       BX, $+8
+	JE         skip10
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	VMOVUPS    Y0, (BX)
+	VMASKMOVPS Y1, Y10, 32(BX)
+	ADDQ       SI, BX
+	VMOVUPS    Y2, (BX)
+	VMASKMOVPS Y3, Y10, 32(BX)
+	ADDQ       SI, BX
+	VMOVUPS    Y4, (BX)
+	VMASKMOVPS Y5, Y10, 32(BX)
+	ADDQ       SI, BX
+	VMOVUPS    Y6, (BX)
+	VMASKMOVPS Y7, Y10, 32(BX)
+	ADDQ       SI, BX
+	VMOVUPS    Y8, (BX)
+	VMASKMOVPS Y9, Y10, 32(BX)
+	ADDQ       SI, BX
+	MOVQ       BX, 16(SP)
 
 skip10:
-	CMPQ       DX, $+8
-	JE         skip11
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	VMOVUPS    Y0, (DX)
-	VMASKMOVPS Y1, Y10, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y2, (DX)
-	VMASKMOVPS Y3, Y10, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y4, (DX)
-	VMASKMOVPS Y5, Y10, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y6, (DX)
-	VMASKMOVPS Y7, Y10, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y8, (DX)
-	VMASKMOVPS Y9, Y10, 32(DX)
-	ADDQ       BX, DX
-	MOVQ       DX, 16(SP)
-
-skip11:
 	ADDQ $+40, 8(SP)
 	DECQ 24(SP)
 
@@ -2161,12 +2149,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx2Tile16x6(b *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2Tile16x6(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -2181,23 +2170,10 @@ TEXT ·avx2Tile16x6(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
@@ -2210,252 +2186,263 @@ test4:
 	VXORPS     Y9, Y9, Y9
 	VXORPS     Y10, Y10, Y10
 	VXORPS     Y11, Y11, Y11
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DI
-	MOVQ       24(DX), R8
-	MOVQ       32(DX), R9
-	MOVQ       40(DX), DX
-	MOVQ       Block_A+0(AX), R10
-	MOVQ       Block_Depth+0(AX), R11
-	MOVQ       Block_BStep+0(AX), R12
-	SHLQ       $0x02, R12
-	XORQ       R13, R13
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), R9
+	MOVQ       32(BX), R10
+	MOVQ       40(BX), BX
+	MOVQ       Block_A+0(AX), R11
+	MOVQ       Block_Depth+0(AX), R12
+	MOVQ       Block_BStep+0(AX), R13
+	SHLQ       $0x02, R13
+	XORQ       R14, R14
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (R10), Y12
-	VMOVUPS      32(R10), Y13
-	VBROADCASTSS (BX)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (SI)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (DI)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R8)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (R9)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (DX)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
-	ADDQ         R12, R13
-	VMOVUPS      64(R10), Y12
-	VMOVUPS      96(R10), Y13
-	VBROADCASTSS (BX)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (SI)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (DI)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R8)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (R9)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (DX)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
-	ADDQ         R12, R13
-	VMOVUPS      128(R10), Y12
-	VMOVUPS      160(R10), Y13
-	VBROADCASTSS (BX)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (SI)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (DI)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R8)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (R9)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (DX)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
-	ADDQ         R12, R13
-	VMOVUPS      192(R10), Y12
-	VMOVUPS      224(R10), Y13
-	VBROADCASTSS (BX)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (SI)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (DI)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R8)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (R9)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (DX)(R13*1), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
-	ADDQ         R12, R13
-	ADDQ         $+256, R10
-	SUBQ         $+4, R11
+loop3:
+	PREFETCHT1 (CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R11, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (R10), Y12
-	VMOVUPS      32(R10), Y13
-	VBROADCASTSS (BX)(R13*1), Y14
+skip5:
+	VMOVUPS      (R11), Y12
+	VMOVUPS      32(R11), Y13
+	VBROADCASTSS (SI)(R14*1), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (SI)(R13*1), Y14
+	VBROADCASTSS (DI)(R14*1), Y14
 	VFMADD231PS  Y12, Y14, Y2
 	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (DI)(R13*1), Y14
+	VBROADCASTSS (R8)(R14*1), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R8)(R13*1), Y14
+	VBROADCASTSS (R9)(R14*1), Y14
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (R9)(R13*1), Y14
+	VBROADCASTSS (R10)(R14*1), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (DX)(R13*1), Y14
+	VBROADCASTSS (BX)(R14*1), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
-	ADDQ         R12, R13
-	ADDQ         $+64, R10
-	SUBQ         $+1, R11
+	ADDQ         R13, R14
+	VMOVUPS      64(R11), Y12
+	VMOVUPS      96(R11), Y13
+	VBROADCASTSS (SI)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (DI)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R8)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R9)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R10)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (BX)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         R13, R14
+	VMOVUPS      128(R11), Y12
+	VMOVUPS      160(R11), Y13
+	VBROADCASTSS (SI)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (DI)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R8)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R9)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R10)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (BX)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         R13, R14
+	VMOVUPS      192(R11), Y12
+	VMOVUPS      224(R11), Y13
+	VBROADCASTSS (SI)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (DI)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R8)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R9)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R10)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (BX)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         R13, R14
+	ADDQ         $+256, R11
+	SUBQ         $+4, R12
 
-test8:
-	CMPQ         R11, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+8, DX
-	VMOVQ        DX, X12
+test4:
+	CMPQ R12, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R11), Y12
+	VMOVUPS      32(R11), Y13
+	VBROADCASTSS (SI)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (DI)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R8)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R9)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R10)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (BX)(R14*1), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         R13, R14
+	ADDQ         $+64, R11
+	SUBQ         $+1, R12
+
+test7:
+	CMPQ         R12, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+8, BX
+	VMOVQ        BX, X12
 	VPBROADCASTD X12, Y12
 	VPCMPGTD     laneIndices<>+0(SB), Y12, Y12
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Y13
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Y13
 	VADDPS       Y13, Y0, Y0
-	VMASKMOVPS   32(BX), Y12, Y13
+	VMASKMOVPS   32(SI), Y12, Y13
 	VADDPS       Y13, Y1, Y1
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Y13
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y13
 	VADDPS       Y13, Y2, Y2
-	VMASKMOVPS   32(BX), Y12, Y13
+	VMASKMOVPS   32(SI), Y12, Y13
 	VADDPS       Y13, Y3, Y3
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Y13
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y13
 	VADDPS       Y13, Y4, Y4
-	VMASKMOVPS   32(BX), Y12, Y13
+	VMASKMOVPS   32(SI), Y12, Y13
 	VADDPS       Y13, Y5, Y5
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Y13
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y13
 	VADDPS       Y13, Y6, Y6
-	VMASKMOVPS   32(BX), Y12, Y13
+	VMASKMOVPS   32(SI), Y12, Y13
 	VADDPS       Y13, Y7, Y7
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Y13
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y13
 	VADDPS       Y13, Y8, Y8
-	VMASKMOVPS   32(BX), Y12, Y13
+	VMASKMOVPS   32(SI), Y12, Y13
 	VADDPS       Y13, Y9, Y9
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Y13
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y13
 	VADDPS       Y13, Y10, Y10
-	VMASKMOVPS   32(BX), Y12, Y13
+	VMASKMOVPS   32(SI), Y12, Y13
 	VADDPS       Y13, Y11, Y11
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+8
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y2, (SI)
+	VMOVUPS Y3, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y4, (SI)
+	VMOVUPS Y5, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y6, (SI)
+	VMOVUPS Y7, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y8, (SI)
+	VMOVUPS Y9, 32(SI)
+	ADDQ    DI, SI
+	VMOVUPS Y10, (SI)
+	VMOVUPS Y11, 32(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+8
-	JNE     skip10
-	MOVQ    16(SP), BX
-	MOVQ    Block_CStep+0(AX), SI
-	SHLQ    $0x02, SI
-	VMOVUPS Y0, (BX)
-	VMOVUPS Y1, 32(BX)
-	ADDQ    SI, BX
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    SI, BX
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, 32(BX)
-	ADDQ    SI, BX
-	VMOVUPS Y6, (BX)
-	VMOVUPS Y7, 32(BX)
-	ADDQ    SI, BX
-	VMOVUPS Y8, (BX)
-	VMOVUPS Y9, 32(BX)
-	ADDQ    SI, BX
-	VMOVUPS Y10, (BX)
-	VMOVUPS Y11, 32(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 16(SP)
+	CMPQ       BX, $+8
+	JE         skip10
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	VMOVUPS    Y0, (BX)
+	VMASKMOVPS Y1, Y12, 32(BX)
+	ADDQ       SI, BX
+	VMOVUPS    Y2, (BX)
+	VMASKMOVPS Y3, Y12, 32(BX)
+	ADDQ       SI, BX
+	VMOVUPS    Y4, (BX)
+	VMASKMOVPS Y5, Y12, 32(BX)
+	ADDQ       SI, BX
+	VMOVUPS    Y6, (BX)
+	VMASKMOVPS Y7, Y12, 32(BX)
+	ADDQ       SI, BX
+	VMOVUPS    Y8, (BX)
+	VMASKMOVPS Y9, Y12, 32(BX)
+	ADDQ       SI, BX
+	VMOVUPS    Y10, (BX)
+	VMASKMOVPS Y11, Y12, 32(BX)
+	ADDQ       SI, BX
+	MOVQ       BX, 16(SP)
 
 skip10:
-	CMPQ       DX, $+8
-	JE         skip11
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	VMOVUPS    Y0, (DX)
-	VMASKMOVPS Y1, Y12, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y2, (DX)
-	VMASKMOVPS Y3, Y12, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y4, (DX)
-	VMASKMOVPS Y5, Y12, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y6, (DX)
-	VMASKMOVPS Y7, Y12, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y8, (DX)
-	VMASKMOVPS Y9, Y12, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y10, (DX)
-	VMASKMOVPS Y11, Y12, 32(DX)
-	ADDQ       BX, DX
-	MOVQ       DX, 16(SP)
-
-skip11:
 	ADDQ $+48, 8(SP)
 	DECQ 24(SP)
 
@@ -2463,6 +2450,7 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET

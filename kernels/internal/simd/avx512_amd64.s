@@ -4,7 +4,7 @@
 #include "textflag.h"
 
 // func avx512Tile16x1(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile16x1(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -19,110 +19,108 @@ TEXT ·avx512Tile16x1(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
+	VXORPS     Z0, Z0, Z0
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	MOVQ       Block_A+0(AX), SI
+	MOVQ       Block_Depth+0(AX), DI
+	MOVQ       Block_BStep+0(AX), R8
+	SHLQ       $0x02, R8
+	XORQ       R9, R9
+	JMP        test4
 
 loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	ADDQ       $+8, DX
+	PREFETCHT1 (CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
+
+skip5:
+	VMOVUPS      (SI), Z1
+	VBROADCASTSS (BX)(R9*1), Z2
+	VFMADD231PS  Z1, Z2, Z0
+	ADDQ         R8, R9
+	VMOVUPS      64(SI), Z1
+	VBROADCASTSS (BX)(R9*1), Z2
+	VFMADD231PS  Z1, Z2, Z0
+	ADDQ         R8, R9
+	VMOVUPS      128(SI), Z1
+	VBROADCASTSS (BX)(R9*1), Z2
+	VFMADD231PS  Z1, Z2, Z0
+	ADDQ         R8, R9
+	VMOVUPS      192(SI), Z1
+	VBROADCASTSS (BX)(R9*1), Z2
+	VFMADD231PS  Z1, Z2, Z0
+	ADDQ         R8, R9
+	ADDQ         $+256, SI
+	SUBQ         $+4, DI
 
 test4:
-	CMPQ       DX, BX
-	JB         loop3
-	VXORPS     Z0, Z0, Z0
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), DX
-	MOVQ       Block_A+0(AX), BX
-	MOVQ       Block_Depth+0(AX), SI
-	MOVQ       Block_BStep+0(AX), DI
-	SHLQ       $0x02, DI
-	XORQ       R8, R8
-	JMP        test6
+	CMPQ DI, $+4
+	JGE  loop3
+	JMP  test7
 
-loop5:
-	PREFETCHT1   (CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (BX), Z1
-	VBROADCASTSS (DX)(R8*1), Z2
+loop6:
+	VMOVUPS      (SI), Z1
+	VBROADCASTSS (BX)(R9*1), Z2
 	VFMADD231PS  Z1, Z2, Z0
-	ADDQ         DI, R8
-	VMOVUPS      64(BX), Z1
-	VBROADCASTSS (DX)(R8*1), Z2
-	VFMADD231PS  Z1, Z2, Z0
-	ADDQ         DI, R8
-	VMOVUPS      128(BX), Z1
-	VBROADCASTSS (DX)(R8*1), Z2
-	VFMADD231PS  Z1, Z2, Z0
-	ADDQ         DI, R8
-	VMOVUPS      192(BX), Z1
-	VBROADCASTSS (DX)(R8*1), Z2
-	VFMADD231PS  Z1, Z2, Z0
-	ADDQ         DI, R8
-	ADDQ         $+256, BX
-	SUBQ         $+4, SI
+	ADDQ         R8, R9
+	ADDQ         $+64, SI
+	SUBQ         $+1, DI
 
-test6:
-	CMPQ SI, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (BX), Z1
-	VBROADCASTSS (DX)(R8*1), Z2
-	VFMADD231PS  Z1, Z2, Z0
-	ADDQ         DI, R8
-	ADDQ         $+64, BX
-	SUBQ         $+1, SI
-
-test8:
-	CMPQ         SI, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+0, DX
-	VPBROADCASTD DX, Z1
+test7:
+	CMPQ         DI, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+0, BX
+	VPBROADCASTD BX, Z1
 	VPCMPGTD     laneIndices<>+0(SB), Z1, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS.Z    (BX), K1, Z1
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS.Z    (SI), K1, Z1
 	VADDPS       Z1, Z0, Z0
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
-	VMOVUPS Z0, (BX)
+	VMOVUPS Z0, K1, (BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, K1, (DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+8, 8(SP)
 	DECQ 24(SP)
 
@@ -130,6 +128,7 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -153,7 +152,7 @@ DATA laneIndices<>+60(SB)/4, $0x0000000f
 GLOBL laneIndices<>(SB), RODATA|NOPTR, $64
 
 // func avx512Tile16x2(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile16x2(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -168,131 +167,129 @@ TEXT ·avx512Tile16x2(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), DX
-	MOVQ       Block_A+0(AX), SI
-	MOVQ       Block_Depth+0(AX), DI
-	MOVQ       Block_BStep+0(AX), R8
-	SHLQ       $0x02, R8
-	XORQ       R9, R9
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), BX
+	MOVQ       Block_A+0(AX), DI
+	MOVQ       Block_Depth+0(AX), R8
+	MOVQ       Block_BStep+0(AX), R9
+	SHLQ       $0x02, R9
+	XORQ       R10, R10
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (SI), Z2
-	VBROADCASTSS (BX)(R9*1), Z3
-	VFMADD231PS  Z2, Z3, Z0
-	VBROADCASTSS (DX)(R9*1), Z3
-	VFMADD231PS  Z2, Z3, Z1
-	ADDQ         R8, R9
-	VMOVUPS      64(SI), Z2
-	VBROADCASTSS (BX)(R9*1), Z3
-	VFMADD231PS  Z2, Z3, Z0
-	VBROADCASTSS (DX)(R9*1), Z3
-	VFMADD231PS  Z2, Z3, Z1
-	ADDQ         R8, R9
-	VMOVUPS      128(SI), Z2
-	VBROADCASTSS (BX)(R9*1), Z3
-	VFMADD231PS  Z2, Z3, Z0
-	VBROADCASTSS (DX)(R9*1), Z3
-	VFMADD231PS  Z2, Z3, Z1
-	ADDQ         R8, R9
-	VMOVUPS      192(SI), Z2
-	VBROADCASTSS (BX)(R9*1), Z3
-	VFMADD231PS  Z2, Z3, Z0
-	VBROADCASTSS (DX)(R9*1), Z3
-	VFMADD231PS  Z2, Z3, Z1
-	ADDQ         R8, R9
-	ADDQ         $+256, SI
-	SUBQ         $+4, DI
+loop3:
+	PREFETCHT1 (CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ DI, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (SI), Z2
-	VBROADCASTSS (BX)(R9*1), Z3
+skip5:
+	VMOVUPS      (DI), Z2
+	VBROADCASTSS (SI)(R10*1), Z3
 	VFMADD231PS  Z2, Z3, Z0
-	VBROADCASTSS (DX)(R9*1), Z3
+	VBROADCASTSS (BX)(R10*1), Z3
 	VFMADD231PS  Z2, Z3, Z1
-	ADDQ         R8, R9
-	ADDQ         $+64, SI
-	SUBQ         $+1, DI
+	ADDQ         R9, R10
+	VMOVUPS      64(DI), Z2
+	VBROADCASTSS (SI)(R10*1), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS (BX)(R10*1), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         R9, R10
+	VMOVUPS      128(DI), Z2
+	VBROADCASTSS (SI)(R10*1), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS (BX)(R10*1), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         R9, R10
+	VMOVUPS      192(DI), Z2
+	VBROADCASTSS (SI)(R10*1), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS (BX)(R10*1), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         R9, R10
+	ADDQ         $+256, DI
+	SUBQ         $+4, R8
 
-test8:
-	CMPQ         DI, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+0, DX
-	VPBROADCASTD DX, Z2
+test4:
+	CMPQ R8, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (DI), Z2
+	VBROADCASTSS (SI)(R10*1), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS (BX)(R10*1), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         R9, R10
+	ADDQ         $+64, DI
+	SUBQ         $+1, R8
+
+test7:
+	CMPQ         R8, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+0, BX
+	VPBROADCASTD BX, Z2
 	VPCMPGTD     laneIndices<>+0(SB), Z2, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS.Z    (BX), K1, Z2
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS.Z    (SI), K1, Z2
 	VADDPS       Z2, Z0, Z0
-	ADDQ         SI, BX
-	VMOVUPS.Z    (BX), K1, Z2
+	ADDQ         DI, SI
+	VMOVUPS.Z    (SI), K1, Z2
 	VADDPS       Z2, Z1, Z1
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Z1, (SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
-	VMOVUPS Z0, (BX)
+	VMOVUPS Z0, K1, (BX)
 	ADDQ    SI, BX
-	VMOVUPS Z1, (BX)
+	VMOVUPS Z1, K1, (BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, K1, (DX)
-	ADDQ    BX, DX
-	VMOVUPS Z1, K1, (DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+16, 8(SP)
 	DECQ 24(SP)
 
@@ -300,12 +297,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile16x3(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile16x3(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -320,152 +318,150 @@ TEXT ·avx512Tile16x3(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DX
-	MOVQ       Block_A+0(AX), DI
-	MOVQ       Block_Depth+0(AX), R8
-	MOVQ       Block_BStep+0(AX), R9
-	SHLQ       $0x02, R9
-	XORQ       R10, R10
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), BX
+	MOVQ       Block_A+0(AX), R8
+	MOVQ       Block_Depth+0(AX), R9
+	MOVQ       Block_BStep+0(AX), R10
+	SHLQ       $0x02, R10
+	XORQ       R11, R11
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (DI), Z3
-	VBROADCASTSS (BX)(R10*1), Z4
-	VFMADD231PS  Z3, Z4, Z0
-	VBROADCASTSS (SI)(R10*1), Z4
-	VFMADD231PS  Z3, Z4, Z1
-	VBROADCASTSS (DX)(R10*1), Z4
-	VFMADD231PS  Z3, Z4, Z2
-	ADDQ         R9, R10
-	VMOVUPS      64(DI), Z3
-	VBROADCASTSS (BX)(R10*1), Z4
-	VFMADD231PS  Z3, Z4, Z0
-	VBROADCASTSS (SI)(R10*1), Z4
-	VFMADD231PS  Z3, Z4, Z1
-	VBROADCASTSS (DX)(R10*1), Z4
-	VFMADD231PS  Z3, Z4, Z2
-	ADDQ         R9, R10
-	VMOVUPS      128(DI), Z3
-	VBROADCASTSS (BX)(R10*1), Z4
-	VFMADD231PS  Z3, Z4, Z0
-	VBROADCASTSS (SI)(R10*1), Z4
-	VFMADD231PS  Z3, Z4, Z1
-	VBROADCASTSS (DX)(R10*1), Z4
-	VFMADD231PS  Z3, Z4, Z2
-	ADDQ         R9, R10
-	VMOVUPS      192(DI), Z3
-	VBROADCASTSS (BX)(R10*1), Z4
-	VFMADD231PS  Z3, Z4, Z0
-	VBROADCASTSS (SI)(R10*1), Z4
-	VFMADD231PS  Z3, Z4, Z1
-	VBROADCASTSS (DX)(R10*1), Z4
-	VFMADD231PS  Z3, Z4, Z2
-	ADDQ         R9, R10
-	ADDQ         $+256, DI
-	SUBQ         $+4, R8
+loop3:
+	PREFETCHT1 (CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R8, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (DI), Z3
-	VBROADCASTSS (BX)(R10*1), Z4
+skip5:
+	VMOVUPS      (R8), Z3
+	VBROADCASTSS (SI)(R11*1), Z4
 	VFMADD231PS  Z3, Z4, Z0
-	VBROADCASTSS (SI)(R10*1), Z4
+	VBROADCASTSS (DI)(R11*1), Z4
 	VFMADD231PS  Z3, Z4, Z1
-	VBROADCASTSS (DX)(R10*1), Z4
+	VBROADCASTSS (BX)(R11*1), Z4
 	VFMADD231PS  Z3, Z4, Z2
-	ADDQ         R9, R10
-	ADDQ         $+64, DI
-	SUBQ         $+1, R8
+	ADDQ         R10, R11
+	VMOVUPS      64(R8), Z3
+	VBROADCASTSS (SI)(R11*1), Z4
+	VFMADD231PS  Z3, Z4, Z0
+	VBROADCASTSS (DI)(R11*1), Z4
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS (BX)(R11*1), Z4
+	VFMADD231PS  Z3, Z4, Z2
+	ADDQ         R10, R11
+	VMOVUPS      128(R8), Z3
+	VBROADCASTSS (SI)(R11*1), Z4
+	VFMADD231PS  Z3, Z4, Z0
+	VBROADCASTSS (DI)(R11*1), Z4
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS (BX)(R11*1), Z4
+	VFMADD231PS  Z3, Z4, Z2
+	ADDQ         R10, R11
+	VMOVUPS      192(R8), Z3
+	VBROADCASTSS (SI)(R11*1), Z4
+	VFMADD231PS  Z3, Z4, Z0
+	VBROADCASTSS (DI)(R11*1), Z4
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS (BX)(R11*1), Z4
+	VFMADD231PS  Z3, Z4, Z2
+	ADDQ         R10, R11
+	ADDQ         $+256, R8
+	SUBQ         $+4, R9
 
-test8:
-	CMPQ         R8, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+0, DX
-	VPBROADCASTD DX, Z3
+test4:
+	CMPQ R9, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R8), Z3
+	VBROADCASTSS (SI)(R11*1), Z4
+	VFMADD231PS  Z3, Z4, Z0
+	VBROADCASTSS (DI)(R11*1), Z4
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS (BX)(R11*1), Z4
+	VFMADD231PS  Z3, Z4, Z2
+	ADDQ         R10, R11
+	ADDQ         $+64, R8
+	SUBQ         $+1, R9
+
+test7:
+	CMPQ         R9, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+0, BX
+	VPBROADCASTD BX, Z3
 	VPCMPGTD     laneIndices<>+0(SB), Z3, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS.Z    (BX), K1, Z3
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS.Z    (SI), K1, Z3
 	VADDPS       Z3, Z0, Z0
-	ADDQ         SI, BX
-	VMOVUPS.Z    (BX), K1, Z3
+	ADDQ         DI, SI
+	VMOVUPS.Z    (SI), K1, Z3
 	VADDPS       Z3, Z1, Z1
-	ADDQ         SI, BX
-	VMOVUPS.Z    (BX), K1, Z3
+	ADDQ         DI, SI
+	VMOVUPS.Z    (SI), K1, Z3
 	VADDPS       Z3, Z2, Z2
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Z1, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Z2, (SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
-	VMOVUPS Z0, (BX)
+	VMOVUPS Z0, K1, (BX)
 	ADDQ    SI, BX
-	VMOVUPS Z1, (BX)
+	VMOVUPS Z1, K1, (BX)
 	ADDQ    SI, BX
-	VMOVUPS Z2, (BX)
+	VMOVUPS Z2, K1, (BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, K1, (DX)
-	ADDQ    BX, DX
-	VMOVUPS Z1, K1, (DX)
-	ADDQ    BX, DX
-	VMOVUPS Z2, K1, (DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+24, 8(SP)
 	DECQ 24(SP)
 
@@ -473,12 +469,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile16x4(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile16x4(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -493,173 +490,171 @@ TEXT ·avx512Tile16x4(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
 	VXORPS     Z3, Z3, Z3
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DI
-	MOVQ       24(DX), DX
-	MOVQ       Block_A+0(AX), R8
-	MOVQ       Block_Depth+0(AX), R9
-	MOVQ       Block_BStep+0(AX), R10
-	SHLQ       $0x02, R10
-	XORQ       R11, R11
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), BX
+	MOVQ       Block_A+0(AX), R9
+	MOVQ       Block_Depth+0(AX), R10
+	MOVQ       Block_BStep+0(AX), R11
+	SHLQ       $0x02, R11
+	XORQ       R12, R12
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (R8), Z4
-	VBROADCASTSS (BX)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z0
-	VBROADCASTSS (SI)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z1
-	VBROADCASTSS (DI)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS (DX)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z3
-	ADDQ         R10, R11
-	VMOVUPS      64(R8), Z4
-	VBROADCASTSS (BX)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z0
-	VBROADCASTSS (SI)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z1
-	VBROADCASTSS (DI)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS (DX)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z3
-	ADDQ         R10, R11
-	VMOVUPS      128(R8), Z4
-	VBROADCASTSS (BX)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z0
-	VBROADCASTSS (SI)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z1
-	VBROADCASTSS (DI)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS (DX)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z3
-	ADDQ         R10, R11
-	VMOVUPS      192(R8), Z4
-	VBROADCASTSS (BX)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z0
-	VBROADCASTSS (SI)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z1
-	VBROADCASTSS (DI)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS (DX)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z3
-	ADDQ         R10, R11
-	ADDQ         $+256, R8
-	SUBQ         $+4, R9
+loop3:
+	PREFETCHT1 (CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R9, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (R8), Z4
-	VBROADCASTSS (BX)(R11*1), Z5
+skip5:
+	VMOVUPS      (R9), Z4
+	VBROADCASTSS (SI)(R12*1), Z5
 	VFMADD231PS  Z4, Z5, Z0
-	VBROADCASTSS (SI)(R11*1), Z5
+	VBROADCASTSS (DI)(R12*1), Z5
 	VFMADD231PS  Z4, Z5, Z1
-	VBROADCASTSS (DI)(R11*1), Z5
+	VBROADCASTSS (R8)(R12*1), Z5
 	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS (DX)(R11*1), Z5
+	VBROADCASTSS (BX)(R12*1), Z5
 	VFMADD231PS  Z4, Z5, Z3
-	ADDQ         R10, R11
-	ADDQ         $+64, R8
-	SUBQ         $+1, R9
+	ADDQ         R11, R12
+	VMOVUPS      64(R9), Z4
+	VBROADCASTSS (SI)(R12*1), Z5
+	VFMADD231PS  Z4, Z5, Z0
+	VBROADCASTSS (DI)(R12*1), Z5
+	VFMADD231PS  Z4, Z5, Z1
+	VBROADCASTSS (R8)(R12*1), Z5
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS (BX)(R12*1), Z5
+	VFMADD231PS  Z4, Z5, Z3
+	ADDQ         R11, R12
+	VMOVUPS      128(R9), Z4
+	VBROADCASTSS (SI)(R12*1), Z5
+	VFMADD231PS  Z4, Z5, Z0
+	VBROADCASTSS (DI)(R12*1), Z5
+	VFMADD231PS  Z4, Z5, Z1
+	VBROADCASTSS (R8)(R12*1), Z5
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS (BX)(R12*1), Z5
+	VFMADD231PS  Z4, Z5, Z3
+	ADDQ         R11, R12
+	VMOVUPS      192(R9), Z4
+	VBROADCASTSS (SI)(R12*1), Z5
+	VFMADD231PS  Z4, Z5, Z0
+	VBROADCASTSS (DI)(R12*1), Z5
+	VFMADD231PS  Z4, Z5, Z1
+	VBROADCASTSS (R8)(R12*1), Z5
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS (BX)(R12*1), Z5
+	VFMADD231PS  Z4, Z5, Z3
+	ADDQ         R11, R12
+	ADDQ         $+256, R9
+	SUBQ         $+4, R10
 
-test8:
-	CMPQ         R9, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+0, DX
-	VPBROADCASTD DX, Z4
+test4:
+	CMPQ R10, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R9), Z4
+	VBROADCASTSS (SI)(R12*1), Z5
+	VFMADD231PS  Z4, Z5, Z0
+	VBROADCASTSS (DI)(R12*1), Z5
+	VFMADD231PS  Z4, Z5, Z1
+	VBROADCASTSS (R8)(R12*1), Z5
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS (BX)(R12*1), Z5
+	VFMADD231PS  Z4, Z5, Z3
+	ADDQ         R11, R12
+	ADDQ         $+64, R9
+	SUBQ         $+1, R10
+
+test7:
+	CMPQ         R10, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+0, BX
+	VPBROADCASTD BX, Z4
 	VPCMPGTD     laneIndices<>+0(SB), Z4, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS.Z    (BX), K1, Z4
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS.Z    (SI), K1, Z4
 	VADDPS       Z4, Z0, Z0
-	ADDQ         SI, BX
-	VMOVUPS.Z    (BX), K1, Z4
+	ADDQ         DI, SI
+	VMOVUPS.Z    (SI), K1, Z4
 	VADDPS       Z4, Z1, Z1
-	ADDQ         SI, BX
-	VMOVUPS.Z    (BX), K1, Z4
+	ADDQ         DI, SI
+	VMOVUPS.Z    (SI), K1, Z4
 	VADDPS       Z4, Z2, Z2
-	ADDQ         SI, BX
-	VMOVUPS.Z    (BX), K1, Z4
+	ADDQ         DI, SI
+	VMOVUPS.Z    (SI), K1, Z4
 	VADDPS       Z4, Z3, Z3
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Z1, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Z2, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Z3, (SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
-	VMOVUPS Z0, (BX)
+	VMOVUPS Z0, K1, (BX)
 	ADDQ    SI, BX
-	VMOVUPS Z1, (BX)
+	VMOVUPS Z1, K1, (BX)
 	ADDQ    SI, BX
-	VMOVUPS Z2, (BX)
+	VMOVUPS Z2, K1, (BX)
 	ADDQ    SI, BX
-	VMOVUPS Z3, (BX)
+	VMOVUPS Z3, K1, (BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, K1, (DX)
-	ADDQ    BX, DX
-	VMOVUPS Z1, K1, (DX)
-	ADDQ    BX, DX
-	VMOVUPS Z2, K1, (DX)
-	ADDQ    BX, DX
-	VMOVUPS Z3, K1, (DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+32, 8(SP)
 	DECQ 24(SP)
 
@@ -667,12 +662,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile16x5(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile16x5(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -687,194 +683,192 @@ TEXT ·avx512Tile16x5(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
 	VXORPS     Z3, Z3, Z3
 	VXORPS     Z4, Z4, Z4
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DI
-	MOVQ       24(DX), R8
-	MOVQ       32(DX), DX
-	MOVQ       Block_A+0(AX), R9
-	MOVQ       Block_Depth+0(AX), R10
-	MOVQ       Block_BStep+0(AX), R11
-	SHLQ       $0x02, R11
-	XORQ       R12, R12
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), R9
+	MOVQ       32(BX), BX
+	MOVQ       Block_A+0(AX), R10
+	MOVQ       Block_Depth+0(AX), R11
+	MOVQ       Block_BStep+0(AX), R12
+	SHLQ       $0x02, R12
+	XORQ       R13, R13
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (R9), Z5
-	VBROADCASTSS (BX)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z0
-	VBROADCASTSS (SI)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z1
-	VBROADCASTSS (DI)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z2
-	VBROADCASTSS (R8)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z3
-	VBROADCASTSS (DX)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z4
-	ADDQ         R11, R12
-	VMOVUPS      64(R9), Z5
-	VBROADCASTSS (BX)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z0
-	VBROADCASTSS (SI)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z1
-	VBROADCASTSS (DI)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z2
-	VBROADCASTSS (R8)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z3
-	VBROADCASTSS (DX)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z4
-	ADDQ         R11, R12
-	VMOVUPS      128(R9), Z5
-	VBROADCASTSS (BX)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z0
-	VBROADCASTSS (SI)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z1
-	VBROADCASTSS (DI)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z2
-	VBROADCASTSS (R8)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z3
-	VBROADCASTSS (DX)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z4
-	ADDQ         R11, R12
-	VMOVUPS      192(R9), Z5
-	VBROADCASTSS (BX)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z0
-	VBROADCASTSS (SI)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z1
-	VBROADCASTSS (DI)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z2
-	VBROADCASTSS (R8)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z3
-	VBROADCASTSS (DX)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z4
-	ADDQ         R11, R12
-	ADDQ         $+256, R9
-	SUBQ         $+4, R10
+loop3:
+	PREFETCHT1 (CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R10, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (R9), Z5
-	VBROADCASTSS (BX)(R12*1), Z6
+skip5:
+	VMOVUPS      (R10), Z5
+	VBROADCASTSS (SI)(R13*1), Z6
 	VFMADD231PS  Z5, Z6, Z0
-	VBROADCASTSS (SI)(R12*1), Z6
+	VBROADCASTSS (DI)(R13*1), Z6
 	VFMADD231PS  Z5, Z6, Z1
-	VBROADCASTSS (DI)(R12*1), Z6
+	VBROADCASTSS (R8)(R13*1), Z6
 	VFMADD231PS  Z5, Z6, Z2
-	VBROADCASTSS (R8)(R12*1), Z6
+	VBROADCASTSS (R9)(R13*1), Z6
 	VFMADD231PS  Z5, Z6, Z3
-	VBROADCASTSS (DX)(R12*1), Z6
+	VBROADCASTSS (BX)(R13*1), Z6
 	VFMADD231PS  Z5, Z6, Z4
-	ADDQ         R11, R12
-	ADDQ         $+64, R9
-	SUBQ         $+1, R10
+	ADDQ         R12, R13
+	VMOVUPS      64(R10), Z5
+	VBROADCASTSS (SI)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z0
+	VBROADCASTSS (DI)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS (R8)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z2
+	VBROADCASTSS (R9)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z3
+	VBROADCASTSS (BX)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z4
+	ADDQ         R12, R13
+	VMOVUPS      128(R10), Z5
+	VBROADCASTSS (SI)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z0
+	VBROADCASTSS (DI)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS (R8)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z2
+	VBROADCASTSS (R9)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z3
+	VBROADCASTSS (BX)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z4
+	ADDQ         R12, R13
+	VMOVUPS      192(R10), Z5
+	VBROADCASTSS (SI)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z0
+	VBROADCASTSS (DI)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS (R8)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z2
+	VBROADCASTSS (R9)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z3
+	VBROADCASTSS (BX)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z4
+	ADDQ         R12, R13
+	ADDQ         $+256, R10
+	SUBQ         $+4, R11
 
-test8:
-	CMPQ         R10, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+0, DX
-	VPBROADCASTD DX, Z5
+test4:
+	CMPQ R11, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R10), Z5
+	VBROADCASTSS (SI)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z0
+	VBROADCASTSS (DI)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS (R8)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z2
+	VBROADCASTSS (R9)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z3
+	VBROADCASTSS (BX)(R13*1), Z6
+	VFMADD231PS  Z5, Z6, Z4
+	ADDQ         R12, R13
+	ADDQ         $+64, R10
+	SUBQ         $+1, R11
+
+test7:
+	CMPQ         R11, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+0, BX
+	VPBROADCASTD BX, Z5
 	VPCMPGTD     laneIndices<>+0(SB), Z5, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS.Z    (BX), K1, Z5
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS.Z    (SI), K1, Z5
 	VADDPS       Z5, Z0, Z0
-	ADDQ         SI, BX
-	VMOVUPS.Z    (BX), K1, Z5
+	ADDQ         DI, SI
+	VMOVUPS.Z    (SI), K1, Z5
 	VADDPS       Z5, Z1, Z1
-	ADDQ         SI, BX
-	VMOVUPS.Z    (BX), K1, Z5
+	ADDQ         DI, SI
+	VMOVUPS.Z    (SI), K1, Z5
 	VADDPS       Z5, Z2, Z2
-	ADDQ         SI, BX
-	VMOVUPS.Z    (BX), K1, Z5
+	ADDQ         DI, SI
+	VMOVUPS.Z    (SI), K1, Z5
 	VADDPS       Z5, Z3, Z3
-	ADDQ         SI, BX
-	VMOVUPS.Z    (BX), K1, Z5
+	ADDQ         DI, SI
+	VMOVUPS.Z    (SI), K1, Z5
 	VADDPS       Z5, Z4, Z4
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Z1, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Z2, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Z3, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Z4, (SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
-	VMOVUPS Z0, (BX)
+	VMOVUPS Z0, K1, (BX)
 	ADDQ    SI, BX
-	VMOVUPS Z1, (BX)
+	VMOVUPS Z1, K1, (BX)
 	ADDQ    SI, BX
-	VMOVUPS Z2, (BX)
+	VMOVUPS Z2, K1, (BX)
 	ADDQ    SI, BX
-	VMOVUPS Z3, (BX)
+	VMOVUPS Z3, K1, (BX)
 	ADDQ    SI, BX
-	VMOVUPS Z4, (BX)
+	VMOVUPS Z4, K1, (BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, K1, (DX)
-	ADDQ    BX, DX
-	VMOVUPS Z1, K1, (DX)
-	ADDQ    BX, DX
-	VMOVUPS Z2, K1, (DX)
-	ADDQ    BX, DX
-	VMOVUPS Z3, K1, (DX)
-	ADDQ    BX, DX
-	VMOVUPS Z4, K1, (DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+40, 8(SP)
 	DECQ 24(SP)
 
@@ -882,12 +876,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile16x6(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile16x6(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -902,215 +897,213 @@ TEXT ·avx512Tile16x6(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
 	VXORPS     Z3, Z3, Z3
 	VXORPS     Z4, Z4, Z4
 	VXORPS     Z5, Z5, Z5
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DI
-	MOVQ       24(DX), R8
-	MOVQ       32(DX), R9
-	MOVQ       40(DX), DX
-	MOVQ       Block_A+0(AX), R10
-	MOVQ       Block_Depth+0(AX), R11
-	MOVQ       Block_BStep+0(AX), R12
-	SHLQ       $0x02, R12
-	XORQ       R13, R13
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), R9
+	MOVQ       32(BX), R10
+	MOVQ       40(BX), BX
+	MOVQ       Block_A+0(AX), R11
+	MOVQ       Block_Depth+0(AX), R12
+	MOVQ       Block_BStep+0(AX), R13
+	SHLQ       $0x02, R13
+	XORQ       R14, R14
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (R10), Z6
-	VBROADCASTSS (BX)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z0
-	VBROADCASTSS (SI)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z1
-	VBROADCASTSS (DI)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z2
-	VBROADCASTSS (R8)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z3
-	VBROADCASTSS (R9)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z4
-	VBROADCASTSS (DX)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z5
-	ADDQ         R12, R13
-	VMOVUPS      64(R10), Z6
-	VBROADCASTSS (BX)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z0
-	VBROADCASTSS (SI)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z1
-	VBROADCASTSS (DI)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z2
-	VBROADCASTSS (R8)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z3
-	VBROADCASTSS (R9)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z4
-	VBROADCASTSS (DX)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z5
-	ADDQ         R12, R13
-	VMOVUPS      128(R10), Z6
-	VBROADCASTSS (BX)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z0
-	VBROADCASTSS (SI)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z1
-	VBROADCASTSS (DI)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z2
-	VBROADCASTSS (R8)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z3
-	VBROADCASTSS (R9)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z4
-	VBROADCASTSS (DX)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z5
-	ADDQ         R12, R13
-	VMOVUPS      192(R10), Z6
-	VBROADCASTSS (BX)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z0
-	VBROADCASTSS (SI)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z1
-	VBROADCASTSS (DI)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z2
-	VBROADCASTSS (R8)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z3
-	VBROADCASTSS (R9)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z4
-	VBROADCASTSS (DX)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z5
-	ADDQ         R12, R13
-	ADDQ         $+256, R10
-	SUBQ         $+4, R11
+loop3:
+	PREFETCHT1 (CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R11, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (R10), Z6
-	VBROADCASTSS (BX)(R13*1), Z7
+skip5:
+	VMOVUPS      (R11), Z6
+	VBROADCASTSS (SI)(R14*1), Z7
 	VFMADD231PS  Z6, Z7, Z0
-	VBROADCASTSS (SI)(R13*1), Z7
+	VBROADCASTSS (DI)(R14*1), Z7
 	VFMADD231PS  Z6, Z7, Z1
-	VBROADCASTSS (DI)(R13*1), Z7
+	VBROADCASTSS (R8)(R14*1), Z7
 	VFMADD231PS  Z6, Z7, Z2
-	VBROADCASTSS (R8)(R13*1), Z7
+	VBROADCASTSS (R9)(R14*1), Z7
 	VFMADD231PS  Z6, Z7, Z3
-	VBROADCASTSS (R9)(R13*1), Z7
+	VBROADCASTSS (R10)(R14*1), Z7
 	VFMADD231PS  Z6, Z7, Z4
-	VBROADCASTSS (DX)(R13*1), Z7
+	VBROADCASTSS (BX)(R14*1), Z7
 	VFMADD231PS  Z6, Z7, Z5
-	ADDQ         R12, R13
-	ADDQ         $+64, R10
-	SUBQ         $+1, R11
+	ADDQ         R13, R14
+	VMOVUPS      64(R11), Z6
+	VBROADCASTSS (SI)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z0
+	VBROADCASTSS (DI)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z1
+	VBROADCASTSS (R8)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS (R9)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z3
+	VBROADCASTSS (R10)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z4
+	VBROADCASTSS (BX)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z5
+	ADDQ         R13, R14
+	VMOVUPS      128(R11), Z6
+	VBROADCASTSS (SI)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z0
+	VBROADCASTSS (DI)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z1
+	VBROADCASTSS (R8)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS (R9)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z3
+	VBROADCASTSS (R10)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z4
+	VBROADCASTSS (BX)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z5
+	ADDQ         R13, R14
+	VMOVUPS      192(R11), Z6
+	VBROADCASTSS (SI)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z0
+	VBROADCASTSS (DI)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z1
+	VBROADCASTSS (R8)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS (R9)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z3
+	VBROADCASTSS (R10)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z4
+	VBROADCASTSS (BX)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z5
+	ADDQ         R13, R14
+	ADDQ         $+256, R11
+	SUBQ         $+4, R12
 
-test8:
-	CMPQ         R11, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+0, DX
-	VPBROADCASTD DX, Z6
+test4:
+	CMPQ R12, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R11), Z6
+	VBROADCASTSS (SI)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z0
+	VBROADCASTSS (DI)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z1
+	VBROADCASTSS (R8)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS (R9)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z3
+	VBROADCASTSS (R10)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z4
+	VBROADCASTSS (BX)(R14*1), Z7
+	VFMADD231PS  Z6, Z7, Z5
+	ADDQ         R13, R14
+	ADDQ         $+64, R11
+	SUBQ         $+1, R12
+
+test7:
+	CMPQ         R12, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+0, BX
+	VPBROADCASTD BX, Z6
 	VPCMPGTD     laneIndices<>+0(SB), Z6, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS.Z    (BX), K1, Z6
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS.Z    (SI), K1, Z6
 	VADDPS       Z6, Z0, Z0
-	ADDQ         SI, BX
-	VMOVUPS.Z    (BX), K1, Z6
+	ADDQ         DI, SI
+	VMOVUPS.Z    (SI), K1, Z6
 	VADDPS       Z6, Z1, Z1
-	ADDQ         SI, BX
-	VMOVUPS.Z    (BX), K1, Z6
+	ADDQ         DI, SI
+	VMOVUPS.Z    (SI), K1, Z6
 	VADDPS       Z6, Z2, Z2
-	ADDQ         SI, BX
-	VMOVUPS.Z    (BX), K1, Z6
+	ADDQ         DI, SI
+	VMOVUPS.Z    (SI), K1, Z6
 	VADDPS       Z6, Z3, Z3
-	ADDQ         SI, BX
-	VMOVUPS.Z    (BX), K1, Z6
+	ADDQ         DI, SI
+	VMOVUPS.Z    (SI), K1, Z6
 	VADDPS       Z6, Z4, Z4
-	ADDQ         SI, BX
-	VMOVUPS.Z    (BX), K1, Z6
+	ADDQ         DI, SI
+	VMOVUPS.Z    (SI), K1, Z6
 	VADDPS       Z6, Z5, Z5
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Z1, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Z2, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Z3, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Z4, (SI)
+	ADDQ    DI, SI
+	VMOVUPS Z5, (SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
-	VMOVUPS Z0, (BX)
+	VMOVUPS Z0, K1, (BX)
 	ADDQ    SI, BX
-	VMOVUPS Z1, (BX)
+	VMOVUPS Z1, K1, (BX)
 	ADDQ    SI, BX
-	VMOVUPS Z2, (BX)
+	VMOVUPS Z2, K1, (BX)
 	ADDQ    SI, BX
-	VMOVUPS Z3, (BX)
+	VMOVUPS Z3, K1, (BX)
 	ADDQ    SI, BX
-	VMOVUPS Z4, (BX)
+	VMOVUPS Z4, K1, (BX)
 	ADDQ    SI, BX
-	VMOVUPS Z5, (BX)
+	VMOVUPS Z5, K1, (BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, K1, (DX)
-	ADDQ    BX, DX
-	VMOVUPS Z1, K1, (DX)
-	ADDQ    BX, DX
-	VMOVUPS Z2, K1, (DX)
-	ADDQ    BX, DX
-	VMOVUPS Z3, K1, (DX)
-	ADDQ    BX, DX
-	VMOVUPS Z4, K1, (DX)
-	ADDQ    BX, DX
-	VMOVUPS Z5, K1, (DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+48, 8(SP)
 	DECQ 24(SP)
 
@@ -1118,12 +1111,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile32x1(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile32x1(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -1138,128 +1132,126 @@ TEXT ·avx512Tile32x1(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	PREFETCHT1 64(SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	MOVQ       Block_A+0(AX), SI
+	MOVQ       Block_Depth+0(AX), DI
+	MOVQ       Block_BStep+0(AX), R8
+	SHLQ       $0x02, R8
+	XORQ       R9, R9
+	JMP        test4
+
+loop3:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
 	MOVQ       (DX), DX
-	MOVQ       Block_A+0(AX), BX
-	MOVQ       Block_Depth+0(AX), SI
-	MOVQ       Block_BStep+0(AX), DI
-	SHLQ       $0x02, DI
-	XORQ       R8, R8
-	JMP        test6
+	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-loop5:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (BX), Z2
-	VMOVUPS      64(BX), Z3
-	VBROADCASTSS (DX)(R8*1), Z4
+skip5:
+	VMOVUPS      (SI), Z2
+	VMOVUPS      64(SI), Z3
+	VBROADCASTSS (BX)(R9*1), Z4
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
-	ADDQ         DI, R8
-	VMOVUPS      128(BX), Z2
-	VMOVUPS      192(BX), Z3
-	VBROADCASTSS (DX)(R8*1), Z4
+	ADDQ         R8, R9
+	VMOVUPS      128(SI), Z2
+	VMOVUPS      192(SI), Z3
+	VBROADCASTSS (BX)(R9*1), Z4
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
-	ADDQ         DI, R8
-	VMOVUPS      256(BX), Z2
-	VMOVUPS      320(BX), Z3
-	VBROADCASTSS (DX)(R8*1), Z4
+	ADDQ         R8, R9
+	VMOVUPS      256(SI), Z2
+	VMOVUPS      320(SI), Z3
+	VBROADCASTSS (BX)(R9*1), Z4
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
-	ADDQ         DI, R8
-	VMOVUPS      384(BX), Z2
-	VMOVUPS      448(BX), Z3
-	VBROADCASTSS (DX)(R8*1), Z4
+	ADDQ         R8, R9
+	VMOVUPS      384(SI), Z2
+	VMOVUPS      448(SI), Z3
+	VBROADCASTSS (BX)(R9*1), Z4
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
-	ADDQ         DI, R8
-	ADDQ         $+512, BX
-	SUBQ         $+4, SI
+	ADDQ         R8, R9
+	ADDQ         $+512, SI
+	SUBQ         $+4, DI
 
-test6:
-	CMPQ SI, $+4
-	JGE  loop5
-	JMP  test8
+test4:
+	CMPQ DI, $+4
+	JGE  loop3
+	JMP  test7
 
-loop7:
-	VMOVUPS      (BX), Z2
-	VMOVUPS      64(BX), Z3
-	VBROADCASTSS (DX)(R8*1), Z4
+loop6:
+	VMOVUPS      (SI), Z2
+	VMOVUPS      64(SI), Z3
+	VBROADCASTSS (BX)(R9*1), Z4
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
-	ADDQ         DI, R8
-	ADDQ         $+128, BX
-	SUBQ         $+1, SI
+	ADDQ         R8, R9
+	ADDQ         $+128, SI
+	SUBQ         $+1, DI
 
-test8:
-	CMPQ         SI, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+16, DX
-	VPBROADCASTD DX, Z2
+test7:
+	CMPQ         DI, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+16, BX
+	VPBROADCASTD BX, Z2
 	VPCMPGTD     laneIndices<>+0(SB), Z2, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z2
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z2
 	VADDPS       Z2, Z0, Z0
-	VMOVUPS.Z    64(BX), K1, Z2
+	VMOVUPS.Z    64(SI), K1, Z2
 	VADDPS       Z2, Z1, Z1
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z1, K1, 64(BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, (DX)
-	VMOVUPS Z1, K1, 64(DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+8, 8(SP)
 	DECQ 24(SP)
 
@@ -1267,12 +1259,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile32x2(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile32x2(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -1287,160 +1280,158 @@ TEXT ·avx512Tile32x2(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	PREFETCHT1 64(SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
 	VXORPS     Z3, Z3, Z3
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), DX
-	MOVQ       Block_A+0(AX), SI
-	MOVQ       Block_Depth+0(AX), DI
-	MOVQ       Block_BStep+0(AX), R8
-	SHLQ       $0x02, R8
-	XORQ       R9, R9
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), BX
+	MOVQ       Block_A+0(AX), DI
+	MOVQ       Block_Depth+0(AX), R8
+	MOVQ       Block_BStep+0(AX), R9
+	SHLQ       $0x02, R9
+	XORQ       R10, R10
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (SI), Z4
-	VMOVUPS      64(SI), Z5
-	VBROADCASTSS (BX)(R9*1), Z6
-	VFMADD231PS  Z4, Z6, Z0
-	VFMADD231PS  Z5, Z6, Z1
-	VBROADCASTSS (DX)(R9*1), Z6
-	VFMADD231PS  Z4, Z6, Z2
-	VFMADD231PS  Z5, Z6, Z3
-	ADDQ         R8, R9
-	VMOVUPS      128(SI), Z4
-	VMOVUPS      192(SI), Z5
-	VBROADCASTSS (BX)(R9*1), Z6
-	VFMADD231PS  Z4, Z6, Z0
-	VFMADD231PS  Z5, Z6, Z1
-	VBROADCASTSS (DX)(R9*1), Z6
-	VFMADD231PS  Z4, Z6, Z2
-	VFMADD231PS  Z5, Z6, Z3
-	ADDQ         R8, R9
-	VMOVUPS      256(SI), Z4
-	VMOVUPS      320(SI), Z5
-	VBROADCASTSS (BX)(R9*1), Z6
-	VFMADD231PS  Z4, Z6, Z0
-	VFMADD231PS  Z5, Z6, Z1
-	VBROADCASTSS (DX)(R9*1), Z6
-	VFMADD231PS  Z4, Z6, Z2
-	VFMADD231PS  Z5, Z6, Z3
-	ADDQ         R8, R9
-	VMOVUPS      384(SI), Z4
-	VMOVUPS      448(SI), Z5
-	VBROADCASTSS (BX)(R9*1), Z6
-	VFMADD231PS  Z4, Z6, Z0
-	VFMADD231PS  Z5, Z6, Z1
-	VBROADCASTSS (DX)(R9*1), Z6
-	VFMADD231PS  Z4, Z6, Z2
-	VFMADD231PS  Z5, Z6, Z3
-	ADDQ         R8, R9
-	ADDQ         $+512, SI
-	SUBQ         $+4, DI
+loop3:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ DI, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (SI), Z4
-	VMOVUPS      64(SI), Z5
-	VBROADCASTSS (BX)(R9*1), Z6
+skip5:
+	VMOVUPS      (DI), Z4
+	VMOVUPS      64(DI), Z5
+	VBROADCASTSS (SI)(R10*1), Z6
 	VFMADD231PS  Z4, Z6, Z0
 	VFMADD231PS  Z5, Z6, Z1
-	VBROADCASTSS (DX)(R9*1), Z6
+	VBROADCASTSS (BX)(R10*1), Z6
 	VFMADD231PS  Z4, Z6, Z2
 	VFMADD231PS  Z5, Z6, Z3
-	ADDQ         R8, R9
-	ADDQ         $+128, SI
-	SUBQ         $+1, DI
+	ADDQ         R9, R10
+	VMOVUPS      128(DI), Z4
+	VMOVUPS      192(DI), Z5
+	VBROADCASTSS (SI)(R10*1), Z6
+	VFMADD231PS  Z4, Z6, Z0
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS (BX)(R10*1), Z6
+	VFMADD231PS  Z4, Z6, Z2
+	VFMADD231PS  Z5, Z6, Z3
+	ADDQ         R9, R10
+	VMOVUPS      256(DI), Z4
+	VMOVUPS      320(DI), Z5
+	VBROADCASTSS (SI)(R10*1), Z6
+	VFMADD231PS  Z4, Z6, Z0
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS (BX)(R10*1), Z6
+	VFMADD231PS  Z4, Z6, Z2
+	VFMADD231PS  Z5, Z6, Z3
+	ADDQ         R9, R10
+	VMOVUPS      384(DI), Z4
+	VMOVUPS      448(DI), Z5
+	VBROADCASTSS (SI)(R10*1), Z6
+	VFMADD231PS  Z4, Z6, Z0
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS (BX)(R10*1), Z6
+	VFMADD231PS  Z4, Z6, Z2
+	VFMADD231PS  Z5, Z6, Z3
+	ADDQ         R9, R10
+	ADDQ         $+512, DI
+	SUBQ         $+4, R8
 
-test8:
-	CMPQ         DI, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+16, DX
-	VPBROADCASTD DX, Z4
+test4:
+	CMPQ R8, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (DI), Z4
+	VMOVUPS      64(DI), Z5
+	VBROADCASTSS (SI)(R10*1), Z6
+	VFMADD231PS  Z4, Z6, Z0
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS (BX)(R10*1), Z6
+	VFMADD231PS  Z4, Z6, Z2
+	VFMADD231PS  Z5, Z6, Z3
+	ADDQ         R9, R10
+	ADDQ         $+128, DI
+	SUBQ         $+1, R8
+
+test7:
+	CMPQ         R8, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+16, BX
+	VPBROADCASTD BX, Z4
 	VPCMPGTD     laneIndices<>+0(SB), Z4, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z4
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z4
 	VADDPS       Z4, Z0, Z0
-	VMOVUPS.Z    64(BX), K1, Z4
+	VMOVUPS.Z    64(SI), K1, Z4
 	VADDPS       Z4, Z1, Z1
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z4
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z4
 	VADDPS       Z4, Z2, Z2
-	VMOVUPS.Z    64(BX), K1, Z4
+	VMOVUPS.Z    64(SI), K1, Z4
 	VADDPS       Z4, Z3, Z3
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z2, (SI)
+	VMOVUPS Z3, 64(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z1, K1, 64(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
+	VMOVUPS Z3, K1, 64(BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, (DX)
-	VMOVUPS Z1, K1, 64(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z2, (DX)
-	VMOVUPS Z3, K1, 64(DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+16, 8(SP)
 	DECQ 24(SP)
 
@@ -1448,12 +1439,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile32x3(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile32x3(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -1468,192 +1460,190 @@ TEXT ·avx512Tile32x3(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	PREFETCHT1 64(SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
 	VXORPS     Z3, Z3, Z3
 	VXORPS     Z4, Z4, Z4
 	VXORPS     Z5, Z5, Z5
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DX
-	MOVQ       Block_A+0(AX), DI
-	MOVQ       Block_Depth+0(AX), R8
-	MOVQ       Block_BStep+0(AX), R9
-	SHLQ       $0x02, R9
-	XORQ       R10, R10
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), BX
+	MOVQ       Block_A+0(AX), R8
+	MOVQ       Block_Depth+0(AX), R9
+	MOVQ       Block_BStep+0(AX), R10
+	SHLQ       $0x02, R10
+	XORQ       R11, R11
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (DI), Z6
-	VMOVUPS      64(DI), Z7
-	VBROADCASTSS (BX)(R10*1), Z8
-	VFMADD231PS  Z6, Z8, Z0
-	VFMADD231PS  Z7, Z8, Z1
-	VBROADCASTSS (SI)(R10*1), Z8
-	VFMADD231PS  Z6, Z8, Z2
-	VFMADD231PS  Z7, Z8, Z3
-	VBROADCASTSS (DX)(R10*1), Z8
-	VFMADD231PS  Z6, Z8, Z4
-	VFMADD231PS  Z7, Z8, Z5
-	ADDQ         R9, R10
-	VMOVUPS      128(DI), Z6
-	VMOVUPS      192(DI), Z7
-	VBROADCASTSS (BX)(R10*1), Z8
-	VFMADD231PS  Z6, Z8, Z0
-	VFMADD231PS  Z7, Z8, Z1
-	VBROADCASTSS (SI)(R10*1), Z8
-	VFMADD231PS  Z6, Z8, Z2
-	VFMADD231PS  Z7, Z8, Z3
-	VBROADCASTSS (DX)(R10*1), Z8
-	VFMADD231PS  Z6, Z8, Z4
-	VFMADD231PS  Z7, Z8, Z5
-	ADDQ         R9, R10
-	VMOVUPS      256(DI), Z6
-	VMOVUPS      320(DI), Z7
-	VBROADCASTSS (BX)(R10*1), Z8
-	VFMADD231PS  Z6, Z8, Z0
-	VFMADD231PS  Z7, Z8, Z1
-	VBROADCASTSS (SI)(R10*1), Z8
-	VFMADD231PS  Z6, Z8, Z2
-	VFMADD231PS  Z7, Z8, Z3
-	VBROADCASTSS (DX)(R10*1), Z8
-	VFMADD231PS  Z6, Z8, Z4
-	VFMADD231PS  Z7, Z8, Z5
-	ADDQ         R9, R10
-	VMOVUPS      384(DI), Z6
-	VMOVUPS      448(DI), Z7
-	VBROADCASTSS (BX)(R10*1), Z8
-	VFMADD231PS  Z6, Z8, Z0
-	VFMADD231PS  Z7, Z8, Z1
-	VBROADCASTSS (SI)(R10*1), Z8
-	VFMADD231PS  Z6, Z8, Z2
-	VFMADD231PS  Z7, Z8, Z3
-	VBROADCASTSS (DX)(R10*1), Z8
-	VFMADD231PS  Z6, Z8, Z4
-	VFMADD231PS  Z7, Z8, Z5
-	ADDQ         R9, R10
-	ADDQ         $+512, DI
-	SUBQ         $+4, R8
+loop3:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R8, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (DI), Z6
-	VMOVUPS      64(DI), Z7
-	VBROADCASTSS (BX)(R10*1), Z8
+skip5:
+	VMOVUPS      (R8), Z6
+	VMOVUPS      64(R8), Z7
+	VBROADCASTSS (SI)(R11*1), Z8
 	VFMADD231PS  Z6, Z8, Z0
 	VFMADD231PS  Z7, Z8, Z1
-	VBROADCASTSS (SI)(R10*1), Z8
+	VBROADCASTSS (DI)(R11*1), Z8
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
-	VBROADCASTSS (DX)(R10*1), Z8
+	VBROADCASTSS (BX)(R11*1), Z8
 	VFMADD231PS  Z6, Z8, Z4
 	VFMADD231PS  Z7, Z8, Z5
-	ADDQ         R9, R10
-	ADDQ         $+128, DI
-	SUBQ         $+1, R8
+	ADDQ         R10, R11
+	VMOVUPS      128(R8), Z6
+	VMOVUPS      192(R8), Z7
+	VBROADCASTSS (SI)(R11*1), Z8
+	VFMADD231PS  Z6, Z8, Z0
+	VFMADD231PS  Z7, Z8, Z1
+	VBROADCASTSS (DI)(R11*1), Z8
+	VFMADD231PS  Z6, Z8, Z2
+	VFMADD231PS  Z7, Z8, Z3
+	VBROADCASTSS (BX)(R11*1), Z8
+	VFMADD231PS  Z6, Z8, Z4
+	VFMADD231PS  Z7, Z8, Z5
+	ADDQ         R10, R11
+	VMOVUPS      256(R8), Z6
+	VMOVUPS      320(R8), Z7
+	VBROADCASTSS (SI)(R11*1), Z8
+	VFMADD231PS  Z6, Z8, Z0
+	VFMADD231PS  Z7, Z8, Z1
+	VBROADCASTSS (DI)(R11*1), Z8
+	VFMADD231PS  Z6, Z8, Z2
+	VFMADD231PS  Z7, Z8, Z3
+	VBROADCASTSS (BX)(R11*1), Z8
+	VFMADD231PS  Z6, Z8, Z4
+	VFMADD231PS  Z7, Z8, Z5
+	ADDQ         R10, R11
+	VMOVUPS      384(R8), Z6
+	VMOVUPS      448(R8), Z7
+	VBROADCASTSS (SI)(R11*1), Z8
+	VFMADD231PS  Z6, Z8, Z0
+	VFMADD231PS  Z7, Z8, Z1
+	VBROADCASTSS (DI)(R11*1), Z8
+	VFMADD231PS  Z6, Z8, Z2
+	VFMADD231PS  Z7, Z8, Z3
+	VBROADCASTSS (BX)(R11*1), Z8
+	VFMADD231PS  Z6, Z8, Z4
+	VFMADD231PS  Z7, Z8, Z5
+	ADDQ         R10, R11
+	ADDQ         $+512, R8
+	SUBQ         $+4, R9
 
-test8:
-	CMPQ         R8, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+16, DX
-	VPBROADCASTD DX, Z6
+test4:
+	CMPQ R9, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R8), Z6
+	VMOVUPS      64(R8), Z7
+	VBROADCASTSS (SI)(R11*1), Z8
+	VFMADD231PS  Z6, Z8, Z0
+	VFMADD231PS  Z7, Z8, Z1
+	VBROADCASTSS (DI)(R11*1), Z8
+	VFMADD231PS  Z6, Z8, Z2
+	VFMADD231PS  Z7, Z8, Z3
+	VBROADCASTSS (BX)(R11*1), Z8
+	VFMADD231PS  Z6, Z8, Z4
+	VFMADD231PS  Z7, Z8, Z5
+	ADDQ         R10, R11
+	ADDQ         $+128, R8
+	SUBQ         $+1, R9
+
+test7:
+	CMPQ         R9, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+16, BX
+	VPBROADCASTD BX, Z6
 	VPCMPGTD     laneIndices<>+0(SB), Z6, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z6
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z6
 	VADDPS       Z6, Z0, Z0
-	VMOVUPS.Z    64(BX), K1, Z6
+	VMOVUPS.Z    64(SI), K1, Z6
 	VADDPS       Z6, Z1, Z1
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z6
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z6
 	VADDPS       Z6, Z2, Z2
-	VMOVUPS.Z    64(BX), K1, Z6
+	VMOVUPS.Z    64(SI), K1, Z6
 	VADDPS       Z6, Z3, Z3
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z6
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z6
 	VADDPS       Z6, Z4, Z4
-	VMOVUPS.Z    64(BX), K1, Z6
+	VMOVUPS.Z    64(SI), K1, Z6
 	VADDPS       Z6, Z5, Z5
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z2, (SI)
+	VMOVUPS Z3, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z4, (SI)
+	VMOVUPS Z5, 64(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z1, K1, 64(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
+	VMOVUPS Z3, K1, 64(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z5, K1, 64(BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, (DX)
-	VMOVUPS Z1, K1, 64(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z2, (DX)
-	VMOVUPS Z3, K1, 64(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z4, (DX)
-	VMOVUPS Z5, K1, 64(DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+24, 8(SP)
 	DECQ 24(SP)
 
@@ -1661,12 +1651,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile32x4(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile32x4(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -1681,24 +1672,10 @@ TEXT ·avx512Tile32x4(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	PREFETCHT1 64(SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -1707,198 +1684,210 @@ test4:
 	VXORPS     Z5, Z5, Z5
 	VXORPS     Z6, Z6, Z6
 	VXORPS     Z7, Z7, Z7
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DI
-	MOVQ       24(DX), DX
-	MOVQ       Block_A+0(AX), R8
-	MOVQ       Block_Depth+0(AX), R9
-	MOVQ       Block_BStep+0(AX), R10
-	SHLQ       $0x02, R10
-	XORQ       R11, R11
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), BX
+	MOVQ       Block_A+0(AX), R9
+	MOVQ       Block_Depth+0(AX), R10
+	MOVQ       Block_BStep+0(AX), R11
+	SHLQ       $0x02, R11
+	XORQ       R12, R12
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (R8), Z8
-	VMOVUPS      64(R8), Z9
-	VBROADCASTSS (BX)(R11*1), Z10
-	VFMADD231PS  Z8, Z10, Z0
-	VFMADD231PS  Z9, Z10, Z1
-	VBROADCASTSS (SI)(R11*1), Z10
-	VFMADD231PS  Z8, Z10, Z2
-	VFMADD231PS  Z9, Z10, Z3
-	VBROADCASTSS (DI)(R11*1), Z10
-	VFMADD231PS  Z8, Z10, Z4
-	VFMADD231PS  Z9, Z10, Z5
-	VBROADCASTSS (DX)(R11*1), Z10
-	VFMADD231PS  Z8, Z10, Z6
-	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         R10, R11
-	VMOVUPS      128(R8), Z8
-	VMOVUPS      192(R8), Z9
-	VBROADCASTSS (BX)(R11*1), Z10
-	VFMADD231PS  Z8, Z10, Z0
-	VFMADD231PS  Z9, Z10, Z1
-	VBROADCASTSS (SI)(R11*1), Z10
-	VFMADD231PS  Z8, Z10, Z2
-	VFMADD231PS  Z9, Z10, Z3
-	VBROADCASTSS (DI)(R11*1), Z10
-	VFMADD231PS  Z8, Z10, Z4
-	VFMADD231PS  Z9, Z10, Z5
-	VBROADCASTSS (DX)(R11*1), Z10
-	VFMADD231PS  Z8, Z10, Z6
-	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         R10, R11
-	VMOVUPS      256(R8), Z8
-	VMOVUPS      320(R8), Z9
-	VBROADCASTSS (BX)(R11*1), Z10
-	VFMADD231PS  Z8, Z10, Z0
-	VFMADD231PS  Z9, Z10, Z1
-	VBROADCASTSS (SI)(R11*1), Z10
-	VFMADD231PS  Z8, Z10, Z2
-	VFMADD231PS  Z9, Z10, Z3
-	VBROADCASTSS (DI)(R11*1), Z10
-	VFMADD231PS  Z8, Z10, Z4
-	VFMADD231PS  Z9, Z10, Z5
-	VBROADCASTSS (DX)(R11*1), Z10
-	VFMADD231PS  Z8, Z10, Z6
-	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         R10, R11
-	VMOVUPS      384(R8), Z8
-	VMOVUPS      448(R8), Z9
-	VBROADCASTSS (BX)(R11*1), Z10
-	VFMADD231PS  Z8, Z10, Z0
-	VFMADD231PS  Z9, Z10, Z1
-	VBROADCASTSS (SI)(R11*1), Z10
-	VFMADD231PS  Z8, Z10, Z2
-	VFMADD231PS  Z9, Z10, Z3
-	VBROADCASTSS (DI)(R11*1), Z10
-	VFMADD231PS  Z8, Z10, Z4
-	VFMADD231PS  Z9, Z10, Z5
-	VBROADCASTSS (DX)(R11*1), Z10
-	VFMADD231PS  Z8, Z10, Z6
-	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         R10, R11
-	ADDQ         $+512, R8
-	SUBQ         $+4, R9
+loop3:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R9, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (R8), Z8
-	VMOVUPS      64(R8), Z9
-	VBROADCASTSS (BX)(R11*1), Z10
+skip5:
+	VMOVUPS      (R9), Z8
+	VMOVUPS      64(R9), Z9
+	VBROADCASTSS (SI)(R12*1), Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z1
-	VBROADCASTSS (SI)(R11*1), Z10
+	VBROADCASTSS (DI)(R12*1), Z10
 	VFMADD231PS  Z8, Z10, Z2
 	VFMADD231PS  Z9, Z10, Z3
-	VBROADCASTSS (DI)(R11*1), Z10
+	VBROADCASTSS (R8)(R12*1), Z10
 	VFMADD231PS  Z8, Z10, Z4
 	VFMADD231PS  Z9, Z10, Z5
-	VBROADCASTSS (DX)(R11*1), Z10
+	VBROADCASTSS (BX)(R12*1), Z10
 	VFMADD231PS  Z8, Z10, Z6
 	VFMADD231PS  Z9, Z10, Z7
-	ADDQ         R10, R11
-	ADDQ         $+128, R8
-	SUBQ         $+1, R9
+	ADDQ         R11, R12
+	VMOVUPS      128(R9), Z8
+	VMOVUPS      192(R9), Z9
+	VBROADCASTSS (SI)(R12*1), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (DI)(R12*1), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (R8)(R12*1), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (BX)(R12*1), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         R11, R12
+	VMOVUPS      256(R9), Z8
+	VMOVUPS      320(R9), Z9
+	VBROADCASTSS (SI)(R12*1), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (DI)(R12*1), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (R8)(R12*1), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (BX)(R12*1), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         R11, R12
+	VMOVUPS      384(R9), Z8
+	VMOVUPS      448(R9), Z9
+	VBROADCASTSS (SI)(R12*1), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (DI)(R12*1), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (R8)(R12*1), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (BX)(R12*1), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         R11, R12
+	ADDQ         $+512, R9
+	SUBQ         $+4, R10
 
-test8:
-	CMPQ         R9, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+16, DX
-	VPBROADCASTD DX, Z8
+test4:
+	CMPQ R10, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R9), Z8
+	VMOVUPS      64(R9), Z9
+	VBROADCASTSS (SI)(R12*1), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (DI)(R12*1), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (R8)(R12*1), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (BX)(R12*1), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         R11, R12
+	ADDQ         $+128, R9
+	SUBQ         $+1, R10
+
+test7:
+	CMPQ         R10, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+16, BX
+	VPBROADCASTD BX, Z8
 	VPCMPGTD     laneIndices<>+0(SB), Z8, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z8
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z8
 	VADDPS       Z8, Z0, Z0
-	VMOVUPS.Z    64(BX), K1, Z8
+	VMOVUPS.Z    64(SI), K1, Z8
 	VADDPS       Z8, Z1, Z1
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z8
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z8
 	VADDPS       Z8, Z2, Z2
-	VMOVUPS.Z    64(BX), K1, Z8
+	VMOVUPS.Z    64(SI), K1, Z8
 	VADDPS       Z8, Z3, Z3
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z8
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z8
 	VADDPS       Z8, Z4, Z4
-	VMOVUPS.Z    64(BX), K1, Z8
+	VMOVUPS.Z    64(SI), K1, Z8
 	VADDPS       Z8, Z5, Z5
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z8
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z8
 	VADDPS       Z8, Z6, Z6
-	VMOVUPS.Z    64(BX), K1, Z8
+	VMOVUPS.Z    64(SI), K1, Z8
 	VADDPS       Z8, Z7, Z7
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z2, (SI)
+	VMOVUPS Z3, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z4, (SI)
+	VMOVUPS Z5, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z6, (SI)
+	VMOVUPS Z7, 64(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z1, K1, 64(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
+	VMOVUPS Z3, K1, 64(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z5, K1, 64(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z7, K1, 64(BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, (DX)
-	VMOVUPS Z1, K1, 64(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z2, (DX)
-	VMOVUPS Z3, K1, 64(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z4, (DX)
-	VMOVUPS Z5, K1, 64(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z6, (DX)
-	VMOVUPS Z7, K1, 64(DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+32, 8(SP)
 	DECQ 24(SP)
 
@@ -1906,12 +1895,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile32x5(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile32x5(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -1926,24 +1916,10 @@ TEXT ·avx512Tile32x5(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	PREFETCHT1 64(SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -1954,228 +1930,240 @@ test4:
 	VXORPS     Z7, Z7, Z7
 	VXORPS     Z8, Z8, Z8
 	VXORPS     Z9, Z9, Z9
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DI
-	MOVQ       24(DX), R8
-	MOVQ       32(DX), DX
-	MOVQ       Block_A+0(AX), R9
-	MOVQ       Block_Depth+0(AX), R10
-	MOVQ       Block_BStep+0(AX), R11
-	SHLQ       $0x02, R11
-	XORQ       R12, R12
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), R9
+	MOVQ       32(BX), BX
+	MOVQ       Block_A+0(AX), R10
+	MOVQ       Block_Depth+0(AX), R11
+	MOVQ       Block_BStep+0(AX), R12
+	SHLQ       $0x02, R12
+	XORQ       R13, R13
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (R9), Z10
-	VMOVUPS      64(R9), Z11
-	VBROADCASTSS (BX)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z0
-	VFMADD231PS  Z11, Z12, Z1
-	VBROADCASTSS (SI)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z2
-	VFMADD231PS  Z11, Z12, Z3
-	VBROADCASTSS (DI)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z4
-	VFMADD231PS  Z11, Z12, Z5
-	VBROADCASTSS (R8)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z6
-	VFMADD231PS  Z11, Z12, Z7
-	VBROADCASTSS (DX)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z8
-	VFMADD231PS  Z11, Z12, Z9
-	ADDQ         R11, R12
-	VMOVUPS      128(R9), Z10
-	VMOVUPS      192(R9), Z11
-	VBROADCASTSS (BX)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z0
-	VFMADD231PS  Z11, Z12, Z1
-	VBROADCASTSS (SI)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z2
-	VFMADD231PS  Z11, Z12, Z3
-	VBROADCASTSS (DI)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z4
-	VFMADD231PS  Z11, Z12, Z5
-	VBROADCASTSS (R8)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z6
-	VFMADD231PS  Z11, Z12, Z7
-	VBROADCASTSS (DX)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z8
-	VFMADD231PS  Z11, Z12, Z9
-	ADDQ         R11, R12
-	VMOVUPS      256(R9), Z10
-	VMOVUPS      320(R9), Z11
-	VBROADCASTSS (BX)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z0
-	VFMADD231PS  Z11, Z12, Z1
-	VBROADCASTSS (SI)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z2
-	VFMADD231PS  Z11, Z12, Z3
-	VBROADCASTSS (DI)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z4
-	VFMADD231PS  Z11, Z12, Z5
-	VBROADCASTSS (R8)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z6
-	VFMADD231PS  Z11, Z12, Z7
-	VBROADCASTSS (DX)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z8
-	VFMADD231PS  Z11, Z12, Z9
-	ADDQ         R11, R12
-	VMOVUPS      384(R9), Z10
-	VMOVUPS      448(R9), Z11
-	VBROADCASTSS (BX)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z0
-	VFMADD231PS  Z11, Z12, Z1
-	VBROADCASTSS (SI)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z2
-	VFMADD231PS  Z11, Z12, Z3
-	VBROADCASTSS (DI)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z4
-	VFMADD231PS  Z11, Z12, Z5
-	VBROADCASTSS (R8)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z6
-	VFMADD231PS  Z11, Z12, Z7
-	VBROADCASTSS (DX)(R12*1), Z12
-	VFMADD231PS  Z10, Z12, Z8
-	VFMADD231PS  Z11, Z12, Z9
-	ADDQ         R11, R12
-	ADDQ         $+512, R9
-	SUBQ         $+4, R10
+loop3:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R10, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (R9), Z10
-	VMOVUPS      64(R9), Z11
-	VBROADCASTSS (BX)(R12*1), Z12
+skip5:
+	VMOVUPS      (R10), Z10
+	VMOVUPS      64(R10), Z11
+	VBROADCASTSS (SI)(R13*1), Z12
 	VFMADD231PS  Z10, Z12, Z0
 	VFMADD231PS  Z11, Z12, Z1
-	VBROADCASTSS (SI)(R12*1), Z12
+	VBROADCASTSS (DI)(R13*1), Z12
 	VFMADD231PS  Z10, Z12, Z2
 	VFMADD231PS  Z11, Z12, Z3
-	VBROADCASTSS (DI)(R12*1), Z12
+	VBROADCASTSS (R8)(R13*1), Z12
 	VFMADD231PS  Z10, Z12, Z4
 	VFMADD231PS  Z11, Z12, Z5
-	VBROADCASTSS (R8)(R12*1), Z12
+	VBROADCASTSS (R9)(R13*1), Z12
 	VFMADD231PS  Z10, Z12, Z6
 	VFMADD231PS  Z11, Z12, Z7
-	VBROADCASTSS (DX)(R12*1), Z12
+	VBROADCASTSS (BX)(R13*1), Z12
 	VFMADD231PS  Z10, Z12, Z8
 	VFMADD231PS  Z11, Z12, Z9
-	ADDQ         R11, R12
-	ADDQ         $+128, R9
-	SUBQ         $+1, R10
+	ADDQ         R12, R13
+	VMOVUPS      128(R10), Z10
+	VMOVUPS      192(R10), Z11
+	VBROADCASTSS (SI)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z0
+	VFMADD231PS  Z11, Z12, Z1
+	VBROADCASTSS (DI)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z2
+	VFMADD231PS  Z11, Z12, Z3
+	VBROADCASTSS (R8)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z4
+	VFMADD231PS  Z11, Z12, Z5
+	VBROADCASTSS (R9)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z6
+	VFMADD231PS  Z11, Z12, Z7
+	VBROADCASTSS (BX)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z8
+	VFMADD231PS  Z11, Z12, Z9
+	ADDQ         R12, R13
+	VMOVUPS      256(R10), Z10
+	VMOVUPS      320(R10), Z11
+	VBROADCASTSS (SI)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z0
+	VFMADD231PS  Z11, Z12, Z1
+	VBROADCASTSS (DI)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z2
+	VFMADD231PS  Z11, Z12, Z3
+	VBROADCASTSS (R8)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z4
+	VFMADD231PS  Z11, Z12, Z5
+	VBROADCASTSS (R9)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z6
+	VFMADD231PS  Z11, Z12, Z7
+	VBROADCASTSS (BX)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z8
+	VFMADD231PS  Z11, Z12, Z9
+	ADDQ         R12, R13
+	VMOVUPS      384(R10), Z10
+	VMOVUPS      448(R10), Z11
+	VBROADCASTSS (SI)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z0
+	VFMADD231PS  Z11, Z12, Z1
+	VBROADCASTSS (DI)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z2
+	VFMADD231PS  Z11, Z12, Z3
+	VBROADCASTSS (R8)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z4
+	VFMADD231PS  Z11, Z12, Z5
+	VBROADCASTSS (R9)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z6
+	VFMADD231PS  Z11, Z12, Z7
+	VBROADCASTSS (BX)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z8
+	VFMADD231PS  Z11, Z12, Z9
+	ADDQ         R12, R13
+	ADDQ         $+512, R10
+	SUBQ         $+4, R11
 
-test8:
-	CMPQ         R10, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+16, DX
-	VPBROADCASTD DX, Z10
+test4:
+	CMPQ R11, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R10), Z10
+	VMOVUPS      64(R10), Z11
+	VBROADCASTSS (SI)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z0
+	VFMADD231PS  Z11, Z12, Z1
+	VBROADCASTSS (DI)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z2
+	VFMADD231PS  Z11, Z12, Z3
+	VBROADCASTSS (R8)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z4
+	VFMADD231PS  Z11, Z12, Z5
+	VBROADCASTSS (R9)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z6
+	VFMADD231PS  Z11, Z12, Z7
+	VBROADCASTSS (BX)(R13*1), Z12
+	VFMADD231PS  Z10, Z12, Z8
+	VFMADD231PS  Z11, Z12, Z9
+	ADDQ         R12, R13
+	ADDQ         $+128, R10
+	SUBQ         $+1, R11
+
+test7:
+	CMPQ         R11, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+16, BX
+	VPBROADCASTD BX, Z10
 	VPCMPGTD     laneIndices<>+0(SB), Z10, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z10
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z10
 	VADDPS       Z10, Z0, Z0
-	VMOVUPS.Z    64(BX), K1, Z10
+	VMOVUPS.Z    64(SI), K1, Z10
 	VADDPS       Z10, Z1, Z1
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z10
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z10
 	VADDPS       Z10, Z2, Z2
-	VMOVUPS.Z    64(BX), K1, Z10
+	VMOVUPS.Z    64(SI), K1, Z10
 	VADDPS       Z10, Z3, Z3
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z10
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z10
 	VADDPS       Z10, Z4, Z4
-	VMOVUPS.Z    64(BX), K1, Z10
+	VMOVUPS.Z    64(SI), K1, Z10
 	VADDPS       Z10, Z5, Z5
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z10
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z10
 	VADDPS       Z10, Z6, Z6
-	VMOVUPS.Z    64(BX), K1, Z10
+	VMOVUPS.Z    64(SI), K1, Z10
 	VADDPS       Z10, Z7, Z7
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z10
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z10
 	VADDPS       Z10, Z8, Z8
-	VMOVUPS.Z    64(BX), K1, Z10
+	VMOVUPS.Z    64(SI), K1, Z10
 	VADDPS       Z10, Z9, Z9
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z2, (SI)
+	VMOVUPS Z3, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z4, (SI)
+	VMOVUPS Z5, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z6, (SI)
+	VMOVUPS Z7, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z8, (SI)
+	VMOVUPS Z9, 64(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z1, K1, 64(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
+	VMOVUPS Z3, K1, 64(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z5, K1, 64(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z7, K1, 64(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z9, K1, 64(BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, (DX)
-	VMOVUPS Z1, K1, 64(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z2, (DX)
-	VMOVUPS Z3, K1, 64(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z4, (DX)
-	VMOVUPS Z5, K1, 64(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z6, (DX)
-	VMOVUPS Z7, K1, 64(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z8, (DX)
-	VMOVUPS Z9, K1, 64(DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+40, 8(SP)
 	DECQ 24(SP)
 
@@ -2183,12 +2171,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile32x6(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile32x6(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -2203,24 +2192,10 @@ TEXT ·avx512Tile32x6(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	PREFETCHT1 64(SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -2233,258 +2208,270 @@ test4:
 	VXORPS     Z9, Z9, Z9
 	VXORPS     Z10, Z10, Z10
 	VXORPS     Z11, Z11, Z11
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DI
-	MOVQ       24(DX), R8
-	MOVQ       32(DX), R9
-	MOVQ       40(DX), DX
-	MOVQ       Block_A+0(AX), R10
-	MOVQ       Block_Depth+0(AX), R11
-	MOVQ       Block_BStep+0(AX), R12
-	SHLQ       $0x02, R12
-	XORQ       R13, R13
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), R9
+	MOVQ       32(BX), R10
+	MOVQ       40(BX), BX
+	MOVQ       Block_A+0(AX), R11
+	MOVQ       Block_Depth+0(AX), R12
+	MOVQ       Block_BStep+0(AX), R13
+	SHLQ       $0x02, R13
+	XORQ       R14, R14
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (R10), Z12
-	VMOVUPS      64(R10), Z13
-	VBROADCASTSS (BX)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z0
-	VFMADD231PS  Z13, Z14, Z1
-	VBROADCASTSS (SI)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z2
-	VFMADD231PS  Z13, Z14, Z3
-	VBROADCASTSS (DI)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z4
-	VFMADD231PS  Z13, Z14, Z5
-	VBROADCASTSS (R8)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z6
-	VFMADD231PS  Z13, Z14, Z7
-	VBROADCASTSS (R9)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z8
-	VFMADD231PS  Z13, Z14, Z9
-	VBROADCASTSS (DX)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z10
-	VFMADD231PS  Z13, Z14, Z11
-	ADDQ         R12, R13
-	VMOVUPS      128(R10), Z12
-	VMOVUPS      192(R10), Z13
-	VBROADCASTSS (BX)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z0
-	VFMADD231PS  Z13, Z14, Z1
-	VBROADCASTSS (SI)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z2
-	VFMADD231PS  Z13, Z14, Z3
-	VBROADCASTSS (DI)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z4
-	VFMADD231PS  Z13, Z14, Z5
-	VBROADCASTSS (R8)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z6
-	VFMADD231PS  Z13, Z14, Z7
-	VBROADCASTSS (R9)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z8
-	VFMADD231PS  Z13, Z14, Z9
-	VBROADCASTSS (DX)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z10
-	VFMADD231PS  Z13, Z14, Z11
-	ADDQ         R12, R13
-	VMOVUPS      256(R10), Z12
-	VMOVUPS      320(R10), Z13
-	VBROADCASTSS (BX)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z0
-	VFMADD231PS  Z13, Z14, Z1
-	VBROADCASTSS (SI)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z2
-	VFMADD231PS  Z13, Z14, Z3
-	VBROADCASTSS (DI)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z4
-	VFMADD231PS  Z13, Z14, Z5
-	VBROADCASTSS (R8)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z6
-	VFMADD231PS  Z13, Z14, Z7
-	VBROADCASTSS (R9)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z8
-	VFMADD231PS  Z13, Z14, Z9
-	VBROADCASTSS (DX)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z10
-	VFMADD231PS  Z13, Z14, Z11
-	ADDQ         R12, R13
-	VMOVUPS      384(R10), Z12
-	VMOVUPS      448(R10), Z13
-	VBROADCASTSS (BX)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z0
-	VFMADD231PS  Z13, Z14, Z1
-	VBROADCASTSS (SI)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z2
-	VFMADD231PS  Z13, Z14, Z3
-	VBROADCASTSS (DI)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z4
-	VFMADD231PS  Z13, Z14, Z5
-	VBROADCASTSS (R8)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z6
-	VFMADD231PS  Z13, Z14, Z7
-	VBROADCASTSS (R9)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z8
-	VFMADD231PS  Z13, Z14, Z9
-	VBROADCASTSS (DX)(R13*1), Z14
-	VFMADD231PS  Z12, Z14, Z10
-	VFMADD231PS  Z13, Z14, Z11
-	ADDQ         R12, R13
-	ADDQ         $+512, R10
-	SUBQ         $+4, R11
+loop3:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R11, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (R10), Z12
-	VMOVUPS      64(R10), Z13
-	VBROADCASTSS (BX)(R13*1), Z14
+skip5:
+	VMOVUPS      (R11), Z12
+	VMOVUPS      64(R11), Z13
+	VBROADCASTSS (SI)(R14*1), Z14
 	VFMADD231PS  Z12, Z14, Z0
 	VFMADD231PS  Z13, Z14, Z1
-	VBROADCASTSS (SI)(R13*1), Z14
+	VBROADCASTSS (DI)(R14*1), Z14
 	VFMADD231PS  Z12, Z14, Z2
 	VFMADD231PS  Z13, Z14, Z3
-	VBROADCASTSS (DI)(R13*1), Z14
+	VBROADCASTSS (R8)(R14*1), Z14
 	VFMADD231PS  Z12, Z14, Z4
 	VFMADD231PS  Z13, Z14, Z5
-	VBROADCASTSS (R8)(R13*1), Z14
+	VBROADCASTSS (R9)(R14*1), Z14
 	VFMADD231PS  Z12, Z14, Z6
 	VFMADD231PS  Z13, Z14, Z7
-	VBROADCASTSS (R9)(R13*1), Z14
+	VBROADCASTSS (R10)(R14*1), Z14
 	VFMADD231PS  Z12, Z14, Z8
 	VFMADD231PS  Z13, Z14, Z9
-	VBROADCASTSS (DX)(R13*1), Z14
+	VBROADCASTSS (BX)(R14*1), Z14
 	VFMADD231PS  Z12, Z14, Z10
 	VFMADD231PS  Z13, Z14, Z11
-	ADDQ         R12, R13
-	ADDQ         $+128, R10
-	SUBQ         $+1, R11
+	ADDQ         R13, R14
+	VMOVUPS      128(R11), Z12
+	VMOVUPS      192(R11), Z13
+	VBROADCASTSS (SI)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z0
+	VFMADD231PS  Z13, Z14, Z1
+	VBROADCASTSS (DI)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z2
+	VFMADD231PS  Z13, Z14, Z3
+	VBROADCASTSS (R8)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z4
+	VFMADD231PS  Z13, Z14, Z5
+	VBROADCASTSS (R9)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z6
+	VFMADD231PS  Z13, Z14, Z7
+	VBROADCASTSS (R10)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z8
+	VFMADD231PS  Z13, Z14, Z9
+	VBROADCASTSS (BX)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z10
+	VFMADD231PS  Z13, Z14, Z11
+	ADDQ         R13, R14
+	VMOVUPS      256(R11), Z12
+	VMOVUPS      320(R11), Z13
+	VBROADCASTSS (SI)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z0
+	VFMADD231PS  Z13, Z14, Z1
+	VBROADCASTSS (DI)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z2
+	VFMADD231PS  Z13, Z14, Z3
+	VBROADCASTSS (R8)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z4
+	VFMADD231PS  Z13, Z14, Z5
+	VBROADCASTSS (R9)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z6
+	VFMADD231PS  Z13, Z14, Z7
+	VBROADCASTSS (R10)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z8
+	VFMADD231PS  Z13, Z14, Z9
+	VBROADCASTSS (BX)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z10
+	VFMADD231PS  Z13, Z14, Z11
+	ADDQ         R13, R14
+	VMOVUPS      384(R11), Z12
+	VMOVUPS      448(R11), Z13
+	VBROADCASTSS (SI)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z0
+	VFMADD231PS  Z13, Z14, Z1
+	VBROADCASTSS (DI)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z2
+	VFMADD231PS  Z13, Z14, Z3
+	VBROADCASTSS (R8)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z4
+	VFMADD231PS  Z13, Z14, Z5
+	VBROADCASTSS (R9)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z6
+	VFMADD231PS  Z13, Z14, Z7
+	VBROADCASTSS (R10)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z8
+	VFMADD231PS  Z13, Z14, Z9
+	VBROADCASTSS (BX)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z10
+	VFMADD231PS  Z13, Z14, Z11
+	ADDQ         R13, R14
+	ADDQ         $+512, R11
+	SUBQ         $+4, R12
 
-test8:
-	CMPQ         R11, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+16, DX
-	VPBROADCASTD DX, Z12
+test4:
+	CMPQ R12, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R11), Z12
+	VMOVUPS      64(R11), Z13
+	VBROADCASTSS (SI)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z0
+	VFMADD231PS  Z13, Z14, Z1
+	VBROADCASTSS (DI)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z2
+	VFMADD231PS  Z13, Z14, Z3
+	VBROADCASTSS (R8)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z4
+	VFMADD231PS  Z13, Z14, Z5
+	VBROADCASTSS (R9)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z6
+	VFMADD231PS  Z13, Z14, Z7
+	VBROADCASTSS (R10)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z8
+	VFMADD231PS  Z13, Z14, Z9
+	VBROADCASTSS (BX)(R14*1), Z14
+	VFMADD231PS  Z12, Z14, Z10
+	VFMADD231PS  Z13, Z14, Z11
+	ADDQ         R13, R14
+	ADDQ         $+128, R11
+	SUBQ         $+1, R12
+
+test7:
+	CMPQ         R12, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+16, BX
+	VPBROADCASTD BX, Z12
 	VPCMPGTD     laneIndices<>+0(SB), Z12, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z12
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z12
 	VADDPS       Z12, Z0, Z0
-	VMOVUPS.Z    64(BX), K1, Z12
+	VMOVUPS.Z    64(SI), K1, Z12
 	VADDPS       Z12, Z1, Z1
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z12
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z12
 	VADDPS       Z12, Z2, Z2
-	VMOVUPS.Z    64(BX), K1, Z12
+	VMOVUPS.Z    64(SI), K1, Z12
 	VADDPS       Z12, Z3, Z3
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z12
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z12
 	VADDPS       Z12, Z4, Z4
-	VMOVUPS.Z    64(BX), K1, Z12
+	VMOVUPS.Z    64(SI), K1, Z12
 	VADDPS       Z12, Z5, Z5
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z12
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z12
 	VADDPS       Z12, Z6, Z6
-	VMOVUPS.Z    64(BX), K1, Z12
+	VMOVUPS.Z    64(SI), K1, Z12
 	VADDPS       Z12, Z7, Z7
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z12
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z12
 	VADDPS       Z12, Z8, Z8
-	VMOVUPS.Z    64(BX), K1, Z12
+	VMOVUPS.Z    64(SI), K1, Z12
 	VADDPS       Z12, Z9, Z9
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z12
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z12
 	VADDPS       Z12, Z10, Z10
-	VMOVUPS.Z    64(BX), K1, Z12
+	VMOVUPS.Z    64(SI), K1, Z12
 	VADDPS       Z12, Z11, Z11
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z2, (SI)
+	VMOVUPS Z3, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z4, (SI)
+	VMOVUPS Z5, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z6, (SI)
+	VMOVUPS Z7, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z8, (SI)
+	VMOVUPS Z9, 64(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z10, (SI)
+	VMOVUPS Z11, 64(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z1, K1, 64(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
+	VMOVUPS Z3, K1, 64(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z5, K1, 64(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z7, K1, 64(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z9, K1, 64(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z10, (BX)
-	VMOVUPS Z11, 64(BX)
+	VMOVUPS Z11, K1, 64(BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, (DX)
-	VMOVUPS Z1, K1, 64(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z2, (DX)
-	VMOVUPS Z3, K1, 64(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z4, (DX)
-	VMOVUPS Z5, K1, 64(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z6, (DX)
-	VMOVUPS Z7, K1, 64(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z8, (DX)
-	VMOVUPS Z9, K1, 64(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z10, (DX)
-	VMOVUPS Z11, K1, 64(DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+48, 8(SP)
 	DECQ 24(SP)
 
@@ -2492,12 +2479,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile48x1(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile48x1(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -2512,146 +2500,144 @@ TEXT ·avx512Tile48x1(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	PREFETCHT1 64(SI)
-	PREFETCHT1 128(SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	MOVQ       Block_A+0(AX), SI
+	MOVQ       Block_Depth+0(AX), DI
+	MOVQ       Block_BStep+0(AX), R8
+	SHLQ       $0x02, R8
+	XORQ       R9, R9
+	JMP        test4
+
+loop3:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
 	MOVQ       (DX), DX
-	MOVQ       Block_A+0(AX), BX
-	MOVQ       Block_Depth+0(AX), SI
-	MOVQ       Block_BStep+0(AX), DI
-	SHLQ       $0x02, DI
-	XORQ       R8, R8
-	JMP        test6
+	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-loop5:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (BX), Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      128(BX), Z5
-	VBROADCASTSS (DX)(R8*1), Z6
+skip5:
+	VMOVUPS      (SI), Z3
+	VMOVUPS      64(SI), Z4
+	VMOVUPS      128(SI), Z5
+	VBROADCASTSS (BX)(R9*1), Z6
 	VFMADD231PS  Z3, Z6, Z0
 	VFMADD231PS  Z4, Z6, Z1
 	VFMADD231PS  Z5, Z6, Z2
-	ADDQ         DI, R8
-	VMOVUPS      192(BX), Z3
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      320(BX), Z5
-	VBROADCASTSS (DX)(R8*1), Z6
+	ADDQ         R8, R9
+	VMOVUPS      192(SI), Z3
+	VMOVUPS      256(SI), Z4
+	VMOVUPS      320(SI), Z5
+	VBROADCASTSS (BX)(R9*1), Z6
 	VFMADD231PS  Z3, Z6, Z0
 	VFMADD231PS  Z4, Z6, Z1
 	VFMADD231PS  Z5, Z6, Z2
-	ADDQ         DI, R8
-	VMOVUPS      384(BX), Z3
-	VMOVUPS      448(BX), Z4
-	VMOVUPS      512(BX), Z5
-	VBROADCASTSS (DX)(R8*1), Z6
+	ADDQ         R8, R9
+	VMOVUPS      384(SI), Z3
+	VMOVUPS      448(SI), Z4
+	VMOVUPS      512(SI), Z5
+	VBROADCASTSS (BX)(R9*1), Z6
 	VFMADD231PS  Z3, Z6, Z0
 	VFMADD231PS  Z4, Z6, Z1
 	VFMADD231PS  Z5, Z6, Z2
-	ADDQ         DI, R8
-	VMOVUPS      576(BX), Z3
-	VMOVUPS      640(BX), Z4
-	VMOVUPS      704(BX), Z5
-	VBROADCASTSS (DX)(R8*1), Z6
+	ADDQ         R8, R9
+	VMOVUPS      576(SI), Z3
+	VMOVUPS      640(SI), Z4
+	VMOVUPS      704(SI), Z5
+	VBROADCASTSS (BX)(R9*1), Z6
 	VFMADD231PS  Z3, Z6, Z0
 	VFMADD231PS  Z4, Z6, Z1
 	VFMADD231PS  Z5, Z6, Z2
-	ADDQ         DI, R8
-	ADDQ         $+768, BX
-	SUBQ         $+4, SI
+	ADDQ         R8, R9
+	ADDQ         $+768, SI
+	SUBQ         $+4, DI
 
-test6:
-	CMPQ SI, $+4
-	JGE  loop5
-	JMP  test8
+test4:
+	CMPQ DI, $+4
+	JGE  loop3
+	JMP  test7
 
-loop7:
-	VMOVUPS      (BX), Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      128(BX), Z5
-	VBROADCASTSS (DX)(R8*1), Z6
+loop6:
+	VMOVUPS      (SI), Z3
+	VMOVUPS      64(SI), Z4
+	VMOVUPS      128(SI), Z5
+	VBROADCASTSS (BX)(R9*1), Z6
 	VFMADD231PS  Z3, Z6, Z0
 	VFMADD231PS  Z4, Z6, Z1
 	VFMADD231PS  Z5, Z6, Z2
-	ADDQ         DI, R8
-	ADDQ         $+192, BX
-	SUBQ         $+1, SI
+	ADDQ         R8, R9
+	ADDQ         $+192, SI
+	SUBQ         $+1, DI
 
-test8:
-	CMPQ         SI, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+32, DX
-	VPBROADCASTD DX, Z3
+test7:
+	CMPQ         DI, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+32, BX
+	VPBROADCASTD BX, Z3
 	VPCMPGTD     laneIndices<>+0(SB), Z3, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z3
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z3
 	VADDPS       Z3, Z0, Z0
-	VMOVUPS      64(BX), Z3
+	VMOVUPS      64(SI), Z3
 	VADDPS       Z3, Z1, Z1
-	VMOVUPS.Z    128(BX), K1, Z3
+	VMOVUPS.Z    128(SI), K1, Z3
 	VADDPS       Z3, Z2, Z2
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	VMOVUPS Z2, 128(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z2, K1, 128(BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, (DX)
-	VMOVUPS Z1, 64(DX)
-	VMOVUPS Z2, K1, 128(DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+8, 8(SP)
 	DECQ 24(SP)
 
@@ -2659,12 +2645,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile48x2(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile48x2(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -2679,189 +2666,187 @@ TEXT ·avx512Tile48x2(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	PREFETCHT1 64(SI)
-	PREFETCHT1 128(SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
 	VXORPS     Z3, Z3, Z3
 	VXORPS     Z4, Z4, Z4
 	VXORPS     Z5, Z5, Z5
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), DX
-	MOVQ       Block_A+0(AX), SI
-	MOVQ       Block_Depth+0(AX), DI
-	MOVQ       Block_BStep+0(AX), R8
-	SHLQ       $0x02, R8
-	XORQ       R9, R9
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), BX
+	MOVQ       Block_A+0(AX), DI
+	MOVQ       Block_Depth+0(AX), R8
+	MOVQ       Block_BStep+0(AX), R9
+	SHLQ       $0x02, R9
+	XORQ       R10, R10
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (SI), Z6
-	VMOVUPS      64(SI), Z7
-	VMOVUPS      128(SI), Z8
-	VBROADCASTSS (BX)(R9*1), Z9
-	VFMADD231PS  Z6, Z9, Z0
-	VFMADD231PS  Z7, Z9, Z1
-	VFMADD231PS  Z8, Z9, Z2
-	VBROADCASTSS (DX)(R9*1), Z9
-	VFMADD231PS  Z6, Z9, Z3
-	VFMADD231PS  Z7, Z9, Z4
-	VFMADD231PS  Z8, Z9, Z5
-	ADDQ         R8, R9
-	VMOVUPS      192(SI), Z6
-	VMOVUPS      256(SI), Z7
-	VMOVUPS      320(SI), Z8
-	VBROADCASTSS (BX)(R9*1), Z9
-	VFMADD231PS  Z6, Z9, Z0
-	VFMADD231PS  Z7, Z9, Z1
-	VFMADD231PS  Z8, Z9, Z2
-	VBROADCASTSS (DX)(R9*1), Z9
-	VFMADD231PS  Z6, Z9, Z3
-	VFMADD231PS  Z7, Z9, Z4
-	VFMADD231PS  Z8, Z9, Z5
-	ADDQ         R8, R9
-	VMOVUPS      384(SI), Z6
-	VMOVUPS      448(SI), Z7
-	VMOVUPS      512(SI), Z8
-	VBROADCASTSS (BX)(R9*1), Z9
-	VFMADD231PS  Z6, Z9, Z0
-	VFMADD231PS  Z7, Z9, Z1
-	VFMADD231PS  Z8, Z9, Z2
-	VBROADCASTSS (DX)(R9*1), Z9
-	VFMADD231PS  Z6, Z9, Z3
-	VFMADD231PS  Z7, Z9, Z4
-	VFMADD231PS  Z8, Z9, Z5
-	ADDQ         R8, R9
-	VMOVUPS      576(SI), Z6
-	VMOVUPS      640(SI), Z7
-	VMOVUPS      704(SI), Z8
-	VBROADCASTSS (BX)(R9*1), Z9
-	VFMADD231PS  Z6, Z9, Z0
-	VFMADD231PS  Z7, Z9, Z1
-	VFMADD231PS  Z8, Z9, Z2
-	VBROADCASTSS (DX)(R9*1), Z9
-	VFMADD231PS  Z6, Z9, Z3
-	VFMADD231PS  Z7, Z9, Z4
-	VFMADD231PS  Z8, Z9, Z5
-	ADDQ         R8, R9
-	ADDQ         $+768, SI
-	SUBQ         $+4, DI
+loop3:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ DI, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (SI), Z6
-	VMOVUPS      64(SI), Z7
-	VMOVUPS      128(SI), Z8
-	VBROADCASTSS (BX)(R9*1), Z9
+skip5:
+	VMOVUPS      (DI), Z6
+	VMOVUPS      64(DI), Z7
+	VMOVUPS      128(DI), Z8
+	VBROADCASTSS (SI)(R10*1), Z9
 	VFMADD231PS  Z6, Z9, Z0
 	VFMADD231PS  Z7, Z9, Z1
 	VFMADD231PS  Z8, Z9, Z2
-	VBROADCASTSS (DX)(R9*1), Z9
+	VBROADCASTSS (BX)(R10*1), Z9
 	VFMADD231PS  Z6, Z9, Z3
 	VFMADD231PS  Z7, Z9, Z4
 	VFMADD231PS  Z8, Z9, Z5
-	ADDQ         R8, R9
-	ADDQ         $+192, SI
-	SUBQ         $+1, DI
+	ADDQ         R9, R10
+	VMOVUPS      192(DI), Z6
+	VMOVUPS      256(DI), Z7
+	VMOVUPS      320(DI), Z8
+	VBROADCASTSS (SI)(R10*1), Z9
+	VFMADD231PS  Z6, Z9, Z0
+	VFMADD231PS  Z7, Z9, Z1
+	VFMADD231PS  Z8, Z9, Z2
+	VBROADCASTSS (BX)(R10*1), Z9
+	VFMADD231PS  Z6, Z9, Z3
+	VFMADD231PS  Z7, Z9, Z4
+	VFMADD231PS  Z8, Z9, Z5
+	ADDQ         R9, R10
+	VMOVUPS      384(DI), Z6
+	VMOVUPS      448(DI), Z7
+	VMOVUPS      512(DI), Z8
+	VBROADCASTSS (SI)(R10*1), Z9
+	VFMADD231PS  Z6, Z9, Z0
+	VFMADD231PS  Z7, Z9, Z1
+	VFMADD231PS  Z8, Z9, Z2
+	VBROADCASTSS (BX)(R10*1), Z9
+	VFMADD231PS  Z6, Z9, Z3
+	VFMADD231PS  Z7, Z9, Z4
+	VFMADD231PS  Z8, Z9, Z5
+	ADDQ         R9, R10
+	VMOVUPS      576(DI), Z6
+	VMOVUPS      640(DI), Z7
+	VMOVUPS      704(DI), Z8
+	VBROADCASTSS (SI)(R10*1), Z9
+	VFMADD231PS  Z6, Z9, Z0
+	VFMADD231PS  Z7, Z9, Z1
+	VFMADD231PS  Z8, Z9, Z2
+	VBROADCASTSS (BX)(R10*1), Z9
+	VFMADD231PS  Z6, Z9, Z3
+	VFMADD231PS  Z7, Z9, Z4
+	VFMADD231PS  Z8, Z9, Z5
+	ADDQ         R9, R10
+	ADDQ         $+768, DI
+	SUBQ         $+4, R8
 
-test8:
-	CMPQ         DI, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+32, DX
-	VPBROADCASTD DX, Z6
+test4:
+	CMPQ R8, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (DI), Z6
+	VMOVUPS      64(DI), Z7
+	VMOVUPS      128(DI), Z8
+	VBROADCASTSS (SI)(R10*1), Z9
+	VFMADD231PS  Z6, Z9, Z0
+	VFMADD231PS  Z7, Z9, Z1
+	VFMADD231PS  Z8, Z9, Z2
+	VBROADCASTSS (BX)(R10*1), Z9
+	VFMADD231PS  Z6, Z9, Z3
+	VFMADD231PS  Z7, Z9, Z4
+	VFMADD231PS  Z8, Z9, Z5
+	ADDQ         R9, R10
+	ADDQ         $+192, DI
+	SUBQ         $+1, R8
+
+test7:
+	CMPQ         R8, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+32, BX
+	VPBROADCASTD BX, Z6
 	VPCMPGTD     laneIndices<>+0(SB), Z6, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z6
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z6
 	VADDPS       Z6, Z0, Z0
-	VMOVUPS      64(BX), Z6
+	VMOVUPS      64(SI), Z6
 	VADDPS       Z6, Z1, Z1
-	VMOVUPS.Z    128(BX), K1, Z6
+	VMOVUPS.Z    128(SI), K1, Z6
 	VADDPS       Z6, Z2, Z2
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z6
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z6
 	VADDPS       Z6, Z3, Z3
-	VMOVUPS      64(BX), Z6
+	VMOVUPS      64(SI), Z6
 	VADDPS       Z6, Z4, Z4
-	VMOVUPS.Z    128(BX), K1, Z6
+	VMOVUPS.Z    128(SI), K1, Z6
 	VADDPS       Z6, Z5, Z5
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	VMOVUPS Z2, 128(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z3, (SI)
+	VMOVUPS Z4, 64(SI)
+	VMOVUPS Z5, 128(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z2, K1, 128(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z3, (BX)
 	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
+	VMOVUPS Z5, K1, 128(BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, (DX)
-	VMOVUPS Z1, 64(DX)
-	VMOVUPS Z2, K1, 128(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z3, (DX)
-	VMOVUPS Z4, 64(DX)
-	VMOVUPS Z5, K1, 128(DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+16, 8(SP)
 	DECQ 24(SP)
 
@@ -2869,12 +2854,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile48x3(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile48x3(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -2889,25 +2875,10 @@ TEXT ·avx512Tile48x3(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	PREFETCHT1 64(SI)
-	PREFETCHT1 128(SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -2917,204 +2888,217 @@ test4:
 	VXORPS     Z6, Z6, Z6
 	VXORPS     Z7, Z7, Z7
 	VXORPS     Z8, Z8, Z8
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DX
-	MOVQ       Block_A+0(AX), DI
-	MOVQ       Block_Depth+0(AX), R8
-	MOVQ       Block_BStep+0(AX), R9
-	SHLQ       $0x02, R9
-	XORQ       R10, R10
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), BX
+	MOVQ       Block_A+0(AX), R8
+	MOVQ       Block_Depth+0(AX), R9
+	MOVQ       Block_BStep+0(AX), R10
+	SHLQ       $0x02, R10
+	XORQ       R11, R11
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (DI), Z9
-	VMOVUPS      64(DI), Z10
-	VMOVUPS      128(DI), Z11
-	VBROADCASTSS (BX)(R10*1), Z12
-	VFMADD231PS  Z9, Z12, Z0
-	VFMADD231PS  Z10, Z12, Z1
-	VFMADD231PS  Z11, Z12, Z2
-	VBROADCASTSS (SI)(R10*1), Z12
-	VFMADD231PS  Z9, Z12, Z3
-	VFMADD231PS  Z10, Z12, Z4
-	VFMADD231PS  Z11, Z12, Z5
-	VBROADCASTSS (DX)(R10*1), Z12
-	VFMADD231PS  Z9, Z12, Z6
-	VFMADD231PS  Z10, Z12, Z7
-	VFMADD231PS  Z11, Z12, Z8
-	ADDQ         R9, R10
-	VMOVUPS      192(DI), Z9
-	VMOVUPS      256(DI), Z10
-	VMOVUPS      320(DI), Z11
-	VBROADCASTSS (BX)(R10*1), Z12
-	VFMADD231PS  Z9, Z12, Z0
-	VFMADD231PS  Z10, Z12, Z1
-	VFMADD231PS  Z11, Z12, Z2
-	VBROADCASTSS (SI)(R10*1), Z12
-	VFMADD231PS  Z9, Z12, Z3
-	VFMADD231PS  Z10, Z12, Z4
-	VFMADD231PS  Z11, Z12, Z5
-	VBROADCASTSS (DX)(R10*1), Z12
-	VFMADD231PS  Z9, Z12, Z6
-	VFMADD231PS  Z10, Z12, Z7
-	VFMADD231PS  Z11, Z12, Z8
-	ADDQ         R9, R10
-	VMOVUPS      384(DI), Z9
-	VMOVUPS      448(DI), Z10
-	VMOVUPS      512(DI), Z11
-	VBROADCASTSS (BX)(R10*1), Z12
-	VFMADD231PS  Z9, Z12, Z0
-	VFMADD231PS  Z10, Z12, Z1
-	VFMADD231PS  Z11, Z12, Z2
-	VBROADCASTSS (SI)(R10*1), Z12
-	VFMADD231PS  Z9, Z12, Z3
-	VFMADD231PS  Z10, Z12, Z4
-	VFMADD231PS  Z11, Z12, Z5
-	VBROADCASTSS (DX)(R10*1), Z12
-	VFMADD231PS  Z9, Z12, Z6
-	VFMADD231PS  Z10, Z12, Z7
-	VFMADD231PS  Z11, Z12, Z8
-	ADDQ         R9, R10
-	VMOVUPS      576(DI), Z9
-	VMOVUPS      640(DI), Z10
-	VMOVUPS      704(DI), Z11
-	VBROADCASTSS (BX)(R10*1), Z12
-	VFMADD231PS  Z9, Z12, Z0
-	VFMADD231PS  Z10, Z12, Z1
-	VFMADD231PS  Z11, Z12, Z2
-	VBROADCASTSS (SI)(R10*1), Z12
-	VFMADD231PS  Z9, Z12, Z3
-	VFMADD231PS  Z10, Z12, Z4
-	VFMADD231PS  Z11, Z12, Z5
-	VBROADCASTSS (DX)(R10*1), Z12
-	VFMADD231PS  Z9, Z12, Z6
-	VFMADD231PS  Z10, Z12, Z7
-	VFMADD231PS  Z11, Z12, Z8
-	ADDQ         R9, R10
-	ADDQ         $+768, DI
-	SUBQ         $+4, R8
+loop3:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R8, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (DI), Z9
-	VMOVUPS      64(DI), Z10
-	VMOVUPS      128(DI), Z11
-	VBROADCASTSS (BX)(R10*1), Z12
+skip5:
+	VMOVUPS      (R8), Z9
+	VMOVUPS      64(R8), Z10
+	VMOVUPS      128(R8), Z11
+	VBROADCASTSS (SI)(R11*1), Z12
 	VFMADD231PS  Z9, Z12, Z0
 	VFMADD231PS  Z10, Z12, Z1
 	VFMADD231PS  Z11, Z12, Z2
-	VBROADCASTSS (SI)(R10*1), Z12
+	VBROADCASTSS (DI)(R11*1), Z12
 	VFMADD231PS  Z9, Z12, Z3
 	VFMADD231PS  Z10, Z12, Z4
 	VFMADD231PS  Z11, Z12, Z5
-	VBROADCASTSS (DX)(R10*1), Z12
+	VBROADCASTSS (BX)(R11*1), Z12
 	VFMADD231PS  Z9, Z12, Z6
 	VFMADD231PS  Z10, Z12, Z7
 	VFMADD231PS  Z11, Z12, Z8
-	ADDQ         R9, R10
-	ADDQ         $+192, DI
-	SUBQ         $+1, R8
+	ADDQ         R10, R11
+	VMOVUPS      192(R8), Z9
+	VMOVUPS      256(R8), Z10
+	VMOVUPS      320(R8), Z11
+	VBROADCASTSS (SI)(R11*1), Z12
+	VFMADD231PS  Z9, Z12, Z0
+	VFMADD231PS  Z10, Z12, Z1
+	VFMADD231PS  Z11, Z12, Z2
+	VBROADCASTSS (DI)(R11*1), Z12
+	VFMADD231PS  Z9, Z12, Z3
+	VFMADD231PS  Z10, Z12, Z4
+	VFMADD231PS  Z11, Z12, Z5
+	VBROADCASTSS (BX)(R11*1), Z12
+	VFMADD231PS  Z9, Z12, Z6
+	VFMADD231PS  Z10, Z12, Z7
+	VFMADD231PS  Z11, Z12, Z8
+	ADDQ         R10, R11
+	VMOVUPS      384(R8), Z9
+	VMOVUPS      448(R8), Z10
+	VMOVUPS      512(R8), Z11
+	VBROADCASTSS (SI)(R11*1), Z12
+	VFMADD231PS  Z9, Z12, Z0
+	VFMADD231PS  Z10, Z12, Z1
+	VFMADD231PS  Z11, Z12, Z2
+	VBROADCASTSS (DI)(R11*1), Z12
+	VFMADD231PS  Z9, Z12, Z3
+	VFMADD231PS  Z10, Z12, Z4
+	VFMADD231PS  Z11, Z12, Z5
+	VBROADCASTSS (BX)(R11*1), Z12
+	VFMADD231PS  Z9, Z12, Z6
+	VFMADD231PS  Z10, Z12, Z7
+	VFMADD231PS  Z11, Z12, Z8
+	ADDQ         R10, R11
+	VMOVUPS      576(R8), Z9
+	VMOVUPS      640(R8), Z10
+	VMOVUPS      704(R8), Z11
+	VBROADCASTSS (SI)(R11*1), Z12
+	VFMADD231PS  Z9, Z12, Z0
+	VFMADD231PS  Z10, Z12, Z1
+	VFMADD231PS  Z11, Z12, Z2
+	VBROADCASTSS (DI)(R11*1), Z12
+	VFMADD231PS  Z9, Z12, Z3
+	VFMADD231PS  Z10, Z12, Z4
+	VFMADD231PS  Z11, Z12, Z5
+	VBROADCASTSS (BX)(R11*1), Z12
+	VFMADD231PS  Z9, Z12, Z6
+	VFMADD231PS  Z10, Z12, Z7
+	VFMADD231PS  Z11, Z12, Z8
+	ADDQ         R10, R11
+	ADDQ         $+768, R8
+	SUBQ         $+4, R9
 
-test8:
-	CMPQ         R8, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+32, DX
-	VPBROADCASTD DX, Z9
+test4:
+	CMPQ R9, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R8), Z9
+	VMOVUPS      64(R8), Z10
+	VMOVUPS      128(R8), Z11
+	VBROADCASTSS (SI)(R11*1), Z12
+	VFMADD231PS  Z9, Z12, Z0
+	VFMADD231PS  Z10, Z12, Z1
+	VFMADD231PS  Z11, Z12, Z2
+	VBROADCASTSS (DI)(R11*1), Z12
+	VFMADD231PS  Z9, Z12, Z3
+	VFMADD231PS  Z10, Z12, Z4
+	VFMADD231PS  Z11, Z12, Z5
+	VBROADCASTSS (BX)(R11*1), Z12
+	VFMADD231PS  Z9, Z12, Z6
+	VFMADD231PS  Z10, Z12, Z7
+	VFMADD231PS  Z11, Z12, Z8
+	ADDQ         R10, R11
+	ADDQ         $+192, R8
+	SUBQ         $+1, R9
+
+test7:
+	CMPQ         R9, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+32, BX
+	VPBROADCASTD BX, Z9
 	VPCMPGTD     laneIndices<>+0(SB), Z9, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z9
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z9
 	VADDPS       Z9, Z0, Z0
-	VMOVUPS      64(BX), Z9
+	VMOVUPS      64(SI), Z9
 	VADDPS       Z9, Z1, Z1
-	VMOVUPS.Z    128(BX), K1, Z9
+	VMOVUPS.Z    128(SI), K1, Z9
 	VADDPS       Z9, Z2, Z2
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z9
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z9
 	VADDPS       Z9, Z3, Z3
-	VMOVUPS      64(BX), Z9
+	VMOVUPS      64(SI), Z9
 	VADDPS       Z9, Z4, Z4
-	VMOVUPS.Z    128(BX), K1, Z9
+	VMOVUPS.Z    128(SI), K1, Z9
 	VADDPS       Z9, Z5, Z5
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z9
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z9
 	VADDPS       Z9, Z6, Z6
-	VMOVUPS      64(BX), Z9
+	VMOVUPS      64(SI), Z9
 	VADDPS       Z9, Z7, Z7
-	VMOVUPS.Z    128(BX), K1, Z9
+	VMOVUPS.Z    128(SI), K1, Z9
 	VADDPS       Z9, Z8, Z8
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	VMOVUPS Z2, 128(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z3, (SI)
+	VMOVUPS Z4, 64(SI)
+	VMOVUPS Z5, 128(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z6, (SI)
+	VMOVUPS Z7, 64(SI)
+	VMOVUPS Z8, 128(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z2, K1, 128(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z3, (BX)
 	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
+	VMOVUPS Z5, K1, 128(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z6, (BX)
 	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
+	VMOVUPS Z8, K1, 128(BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, (DX)
-	VMOVUPS Z1, 64(DX)
-	VMOVUPS Z2, K1, 128(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z3, (DX)
-	VMOVUPS Z4, 64(DX)
-	VMOVUPS Z5, K1, 128(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z6, (DX)
-	VMOVUPS Z7, 64(DX)
-	VMOVUPS Z8, K1, 128(DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+24, 8(SP)
 	DECQ 24(SP)
 
@@ -3122,12 +3106,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile48x4(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile48x4(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -3142,25 +3127,10 @@ TEXT ·avx512Tile48x4(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	PREFETCHT1 64(SI)
-	PREFETCHT1 128(SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -3173,244 +3143,257 @@ test4:
 	VXORPS     Z9, Z9, Z9
 	VXORPS     Z10, Z10, Z10
 	VXORPS     Z11, Z11, Z11
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DI
-	MOVQ       24(DX), DX
-	MOVQ       Block_A+0(AX), R8
-	MOVQ       Block_Depth+0(AX), R9
-	MOVQ       Block_BStep+0(AX), R10
-	SHLQ       $0x02, R10
-	XORQ       R11, R11
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), BX
+	MOVQ       Block_A+0(AX), R9
+	MOVQ       Block_Depth+0(AX), R10
+	MOVQ       Block_BStep+0(AX), R11
+	SHLQ       $0x02, R11
+	XORQ       R12, R12
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (R8), Z12
-	VMOVUPS      64(R8), Z13
-	VMOVUPS      128(R8), Z14
-	VBROADCASTSS (BX)(R11*1), Z15
-	VFMADD231PS  Z12, Z15, Z0
-	VFMADD231PS  Z13, Z15, Z1
-	VFMADD231PS  Z14, Z15, Z2
-	VBROADCASTSS (SI)(R11*1), Z15
-	VFMADD231PS  Z12, Z15, Z3
-	VFMADD231PS  Z13, Z15, Z4
-	VFMADD231PS  Z14, Z15, Z5
-	VBROADCASTSS (DI)(R11*1), Z15
-	VFMADD231PS  Z12, Z15, Z6
-	VFMADD231PS  Z13, Z15, Z7
-	VFMADD231PS  Z14, Z15, Z8
-	VBROADCASTSS (DX)(R11*1), Z15
-	VFMADD231PS  Z12, Z15, Z9
-	VFMADD231PS  Z13, Z15, Z10
-	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         R10, R11
-	VMOVUPS      192(R8), Z12
-	VMOVUPS      256(R8), Z13
-	VMOVUPS      320(R8), Z14
-	VBROADCASTSS (BX)(R11*1), Z15
-	VFMADD231PS  Z12, Z15, Z0
-	VFMADD231PS  Z13, Z15, Z1
-	VFMADD231PS  Z14, Z15, Z2
-	VBROADCASTSS (SI)(R11*1), Z15
-	VFMADD231PS  Z12, Z15, Z3
-	VFMADD231PS  Z13, Z15, Z4
-	VFMADD231PS  Z14, Z15, Z5
-	VBROADCASTSS (DI)(R11*1), Z15
-	VFMADD231PS  Z12, Z15, Z6
-	VFMADD231PS  Z13, Z15, Z7
-	VFMADD231PS  Z14, Z15, Z8
-	VBROADCASTSS (DX)(R11*1), Z15
-	VFMADD231PS  Z12, Z15, Z9
-	VFMADD231PS  Z13, Z15, Z10
-	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         R10, R11
-	VMOVUPS      384(R8), Z12
-	VMOVUPS      448(R8), Z13
-	VMOVUPS      512(R8), Z14
-	VBROADCASTSS (BX)(R11*1), Z15
-	VFMADD231PS  Z12, Z15, Z0
-	VFMADD231PS  Z13, Z15, Z1
-	VFMADD231PS  Z14, Z15, Z2
-	VBROADCASTSS (SI)(R11*1), Z15
-	VFMADD231PS  Z12, Z15, Z3
-	VFMADD231PS  Z13, Z15, Z4
-	VFMADD231PS  Z14, Z15, Z5
-	VBROADCASTSS (DI)(R11*1), Z15
-	VFMADD231PS  Z12, Z15, Z6
-	VFMADD231PS  Z13, Z15, Z7
-	VFMADD231PS  Z14, Z15, Z8
-	VBROADCASTSS (DX)(R11*1), Z15
-	VFMADD231PS  Z12, Z15, Z9
-	VFMADD231PS  Z13, Z15, Z10
-	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         R10, R11
-	VMOVUPS      576(R8), Z12
-	VMOVUPS      640(R8), Z13
-	VMOVUPS      704(R8), Z14
-	VBROADCASTSS (BX)(R11*1), Z15
-	VFMADD231PS  Z12, Z15, Z0
-	VFMADD231PS  Z13, Z15, Z1
-	VFMADD231PS  Z14, Z15, Z2
-	VBROADCASTSS (SI)(R11*1), Z15
-	VFMADD231PS  Z12, Z15, Z3
-	VFMADD231PS  Z13, Z15, Z4
-	VFMADD231PS  Z14, Z15, Z5
-	VBROADCASTSS (DI)(R11*1), Z15
-	VFMADD231PS  Z12, Z15, Z6
-	VFMADD231PS  Z13, Z15, Z7
-	VFMADD231PS  Z14, Z15, Z8
-	VBROADCASTSS (DX)(R11*1), Z15
-	VFMADD231PS  Z12, Z15, Z9
-	VFMADD231PS  Z13, Z15, Z10
-	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         R10, R11
-	ADDQ         $+768, R8
-	SUBQ         $+4, R9
+loop3:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R9, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (R8), Z12
-	VMOVUPS      64(R8), Z13
-	VMOVUPS      128(R8), Z14
-	VBROADCASTSS (BX)(R11*1), Z15
+skip5:
+	VMOVUPS      (R9), Z12
+	VMOVUPS      64(R9), Z13
+	VMOVUPS      128(R9), Z14
+	VBROADCASTSS (SI)(R12*1), Z15
 	VFMADD231PS  Z12, Z15, Z0
 	VFMADD231PS  Z13, Z15, Z1
 	VFMADD231PS  Z14, Z15, Z2
-	VBROADCASTSS (SI)(R11*1), Z15
+	VBROADCASTSS (DI)(R12*1), Z15
 	VFMADD231PS  Z12, Z15, Z3
 	VFMADD231PS  Z13, Z15, Z4
 	VFMADD231PS  Z14, Z15, Z5
-	VBROADCASTSS (DI)(R11*1), Z15
+	VBROADCASTSS (R8)(R12*1), Z15
 	VFMADD231PS  Z12, Z15, Z6
 	VFMADD231PS  Z13, Z15, Z7
 	VFMADD231PS  Z14, Z15, Z8
-	VBROADCASTSS (DX)(R11*1), Z15
+	VBROADCASTSS (BX)(R12*1), Z15
 	VFMADD231PS  Z12, Z15, Z9
 	VFMADD231PS  Z13, Z15, Z10
 	VFMADD231PS  Z14, Z15, Z11
-	ADDQ         R10, R11
-	ADDQ         $+192, R8
-	SUBQ         $+1, R9
+	ADDQ         R11, R12
+	VMOVUPS      192(R9), Z12
+	VMOVUPS      256(R9), Z13
+	VMOVUPS      320(R9), Z14
+	VBROADCASTSS (SI)(R12*1), Z15
+	VFMADD231PS  Z12, Z15, Z0
+	VFMADD231PS  Z13, Z15, Z1
+	VFMADD231PS  Z14, Z15, Z2
+	VBROADCASTSS (DI)(R12*1), Z15
+	VFMADD231PS  Z12, Z15, Z3
+	VFMADD231PS  Z13, Z15, Z4
+	VFMADD231PS  Z14, Z15, Z5
+	VBROADCASTSS (R8)(R12*1), Z15
+	VFMADD231PS  Z12, Z15, Z6
+	VFMADD231PS  Z13, Z15, Z7
+	VFMADD231PS  Z14, Z15, Z8
+	VBROADCASTSS (BX)(R12*1), Z15
+	VFMADD231PS  Z12, Z15, Z9
+	VFMADD231PS  Z13, Z15, Z10
+	VFMADD231PS  Z14, Z15, Z11
+	ADDQ         R11, R12
+	VMOVUPS      384(R9), Z12
+	VMOVUPS      448(R9), Z13
+	VMOVUPS      512(R9), Z14
+	VBROADCASTSS (SI)(R12*1), Z15
+	VFMADD231PS  Z12, Z15, Z0
+	VFMADD231PS  Z13, Z15, Z1
+	VFMADD231PS  Z14, Z15, Z2
+	VBROADCASTSS (DI)(R12*1), Z15
+	VFMADD231PS  Z12, Z15, Z3
+	VFMADD231PS  Z13, Z15, Z4
+	VFMADD231PS  Z14, Z15, Z5
+	VBROADCASTSS (R8)(R12*1), Z15
+	VFMADD231PS  Z12, Z15, Z6
+	VFMADD231PS  Z13, Z15, Z7
+	VFMADD231PS  Z14, Z15, Z8
+	VBROADCASTSS (BX)(R12*1), Z15
+	VFMADD231PS  Z12, Z15, Z9
+	VFMADD231PS  Z13, Z15, Z10
+	VFMADD231PS  Z14, Z15, Z11
+	ADDQ         R11, R12
+	VMOVUPS      576(R9), Z12
+	VMOVUPS      640(R9), Z13
+	VMOVUPS      704(R9), Z14
+	VBROADCASTSS (SI)(R12*1), Z15
+	VFMADD231PS  Z12, Z15, Z0
+	VFMADD231PS  Z13, Z15, Z1
+	VFMADD231PS  Z14, Z15, Z2
+	VBROADCASTSS (DI)(R12*1), Z15
+	VFMADD231PS  Z12, Z15, Z3
+	VFMADD231PS  Z13, Z15, Z4
+	VFMADD231PS  Z14, Z15, Z5
+	VBROADCASTSS (R8)(R12*1), Z15
+	VFMADD231PS  Z12, Z15, Z6
+	VFMADD231PS  Z13, Z15, Z7
+	VFMADD231PS  Z14, Z15, Z8
+	VBROADCASTSS (BX)(R12*1), Z15
+	VFMADD231PS  Z12, Z15, Z9
+	VFMADD231PS  Z13, Z15, Z10
+	VFMADD231PS  Z14, Z15, Z11
+	ADDQ         R11, R12
+	ADDQ         $+768, R9
+	SUBQ         $+4, R10
 
-test8:
-	CMPQ         R9, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+32, DX
-	VPBROADCASTD DX, Z12
+test4:
+	CMPQ R10, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R9), Z12
+	VMOVUPS      64(R9), Z13
+	VMOVUPS      128(R9), Z14
+	VBROADCASTSS (SI)(R12*1), Z15
+	VFMADD231PS  Z12, Z15, Z0
+	VFMADD231PS  Z13, Z15, Z1
+	VFMADD231PS  Z14, Z15, Z2
+	VBROADCASTSS (DI)(R12*1), Z15
+	VFMADD231PS  Z12, Z15, Z3
+	VFMADD231PS  Z13, Z15, Z4
+	VFMADD231PS  Z14, Z15, Z5
+	VBROADCASTSS (R8)(R12*1), Z15
+	VFMADD231PS  Z12, Z15, Z6
+	VFMADD231PS  Z13, Z15, Z7
+	VFMADD231PS  Z14, Z15, Z8
+	VBROADCASTSS (BX)(R12*1), Z15
+	VFMADD231PS  Z12, Z15, Z9
+	VFMADD231PS  Z13, Z15, Z10
+	VFMADD231PS  Z14, Z15, Z11
+	ADDQ         R11, R12
+	ADDQ         $+192, R9
+	SUBQ         $+1, R10
+
+test7:
+	CMPQ         R10, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+32, BX
+	VPBROADCASTD BX, Z12
 	VPCMPGTD     laneIndices<>+0(SB), Z12, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z12
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z12
 	VADDPS       Z12, Z0, Z0
-	VMOVUPS      64(BX), Z12
+	VMOVUPS      64(SI), Z12
 	VADDPS       Z12, Z1, Z1
-	VMOVUPS.Z    128(BX), K1, Z12
+	VMOVUPS.Z    128(SI), K1, Z12
 	VADDPS       Z12, Z2, Z2
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z12
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z12
 	VADDPS       Z12, Z3, Z3
-	VMOVUPS      64(BX), Z12
+	VMOVUPS      64(SI), Z12
 	VADDPS       Z12, Z4, Z4
-	VMOVUPS.Z    128(BX), K1, Z12
+	VMOVUPS.Z    128(SI), K1, Z12
 	VADDPS       Z12, Z5, Z5
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z12
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z12
 	VADDPS       Z12, Z6, Z6
-	VMOVUPS      64(BX), Z12
+	VMOVUPS      64(SI), Z12
 	VADDPS       Z12, Z7, Z7
-	VMOVUPS.Z    128(BX), K1, Z12
+	VMOVUPS.Z    128(SI), K1, Z12
 	VADDPS       Z12, Z8, Z8
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z12
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z12
 	VADDPS       Z12, Z9, Z9
-	VMOVUPS      64(BX), Z12
+	VMOVUPS      64(SI), Z12
 	VADDPS       Z12, Z10, Z10
-	VMOVUPS.Z    128(BX), K1, Z12
+	VMOVUPS.Z    128(SI), K1, Z12
 	VADDPS       Z12, Z11, Z11
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	VMOVUPS Z2, 128(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z3, (SI)
+	VMOVUPS Z4, 64(SI)
+	VMOVUPS Z5, 128(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z6, (SI)
+	VMOVUPS Z7, 64(SI)
+	VMOVUPS Z8, 128(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z9, (SI)
+	VMOVUPS Z10, 64(SI)
+	VMOVUPS Z11, 128(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z2, K1, 128(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z3, (BX)
 	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
+	VMOVUPS Z5, K1, 128(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z6, (BX)
 	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
+	VMOVUPS Z8, K1, 128(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z9, (BX)
 	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, 128(BX)
+	VMOVUPS Z11, K1, 128(BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, (DX)
-	VMOVUPS Z1, 64(DX)
-	VMOVUPS Z2, K1, 128(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z3, (DX)
-	VMOVUPS Z4, 64(DX)
-	VMOVUPS Z5, K1, 128(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z6, (DX)
-	VMOVUPS Z7, 64(DX)
-	VMOVUPS Z8, K1, 128(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z9, (DX)
-	VMOVUPS Z10, 64(DX)
-	VMOVUPS Z11, K1, 128(DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+32, 8(SP)
 	DECQ 24(SP)
 
@@ -3418,12 +3401,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile48x5(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile48x5(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -3438,25 +3422,10 @@ TEXT ·avx512Tile48x5(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	PREFETCHT1 64(SI)
-	PREFETCHT1 128(SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -3472,284 +3441,297 @@ test4:
 	VXORPS     Z12, Z12, Z12
 	VXORPS     Z13, Z13, Z13
 	VXORPS     Z14, Z14, Z14
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DI
-	MOVQ       24(DX), R8
-	MOVQ       32(DX), DX
-	MOVQ       Block_A+0(AX), R9
-	MOVQ       Block_Depth+0(AX), R10
-	MOVQ       Block_BStep+0(AX), R11
-	SHLQ       $0x02, R11
-	XORQ       R12, R12
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), R9
+	MOVQ       32(BX), BX
+	MOVQ       Block_A+0(AX), R10
+	MOVQ       Block_Depth+0(AX), R11
+	MOVQ       Block_BStep+0(AX), R12
+	SHLQ       $0x02, R12
+	XORQ       R13, R13
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (R9), Z15
-	VMOVUPS      64(R9), Z16
-	VMOVUPS      128(R9), Z17
-	VBROADCASTSS (BX)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z0
-	VFMADD231PS  Z16, Z18, Z1
-	VFMADD231PS  Z17, Z18, Z2
-	VBROADCASTSS (SI)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z3
-	VFMADD231PS  Z16, Z18, Z4
-	VFMADD231PS  Z17, Z18, Z5
-	VBROADCASTSS (DI)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z6
-	VFMADD231PS  Z16, Z18, Z7
-	VFMADD231PS  Z17, Z18, Z8
-	VBROADCASTSS (R8)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z9
-	VFMADD231PS  Z16, Z18, Z10
-	VFMADD231PS  Z17, Z18, Z11
-	VBROADCASTSS (DX)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z12
-	VFMADD231PS  Z16, Z18, Z13
-	VFMADD231PS  Z17, Z18, Z14
-	ADDQ         R11, R12
-	VMOVUPS      192(R9), Z15
-	VMOVUPS      256(R9), Z16
-	VMOVUPS      320(R9), Z17
-	VBROADCASTSS (BX)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z0
-	VFMADD231PS  Z16, Z18, Z1
-	VFMADD231PS  Z17, Z18, Z2
-	VBROADCASTSS (SI)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z3
-	VFMADD231PS  Z16, Z18, Z4
-	VFMADD231PS  Z17, Z18, Z5
-	VBROADCASTSS (DI)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z6
-	VFMADD231PS  Z16, Z18, Z7
-	VFMADD231PS  Z17, Z18, Z8
-	VBROADCASTSS (R8)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z9
-	VFMADD231PS  Z16, Z18, Z10
-	VFMADD231PS  Z17, Z18, Z11
-	VBROADCASTSS (DX)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z12
-	VFMADD231PS  Z16, Z18, Z13
-	VFMADD231PS  Z17, Z18, Z14
-	ADDQ         R11, R12
-	VMOVUPS      384(R9), Z15
-	VMOVUPS      448(R9), Z16
-	VMOVUPS      512(R9), Z17
-	VBROADCASTSS (BX)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z0
-	VFMADD231PS  Z16, Z18, Z1
-	VFMADD231PS  Z17, Z18, Z2
-	VBROADCASTSS (SI)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z3
-	VFMADD231PS  Z16, Z18, Z4
-	VFMADD231PS  Z17, Z18, Z5
-	VBROADCASTSS (DI)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z6
-	VFMADD231PS  Z16, Z18, Z7
-	VFMADD231PS  Z17, Z18, Z8
-	VBROADCASTSS (R8)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z9
-	VFMADD231PS  Z16, Z18, Z10
-	VFMADD231PS  Z17, Z18, Z11
-	VBROADCASTSS (DX)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z12
-	VFMADD231PS  Z16, Z18, Z13
-	VFMADD231PS  Z17, Z18, Z14
-	ADDQ         R11, R12
-	VMOVUPS      576(R9), Z15
-	VMOVUPS      640(R9), Z16
-	VMOVUPS      704(R9), Z17
-	VBROADCASTSS (BX)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z0
-	VFMADD231PS  Z16, Z18, Z1
-	VFMADD231PS  Z17, Z18, Z2
-	VBROADCASTSS (SI)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z3
-	VFMADD231PS  Z16, Z18, Z4
-	VFMADD231PS  Z17, Z18, Z5
-	VBROADCASTSS (DI)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z6
-	VFMADD231PS  Z16, Z18, Z7
-	VFMADD231PS  Z17, Z18, Z8
-	VBROADCASTSS (R8)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z9
-	VFMADD231PS  Z16, Z18, Z10
-	VFMADD231PS  Z17, Z18, Z11
-	VBROADCASTSS (DX)(R12*1), Z18
-	VFMADD231PS  Z15, Z18, Z12
-	VFMADD231PS  Z16, Z18, Z13
-	VFMADD231PS  Z17, Z18, Z14
-	ADDQ         R11, R12
-	ADDQ         $+768, R9
-	SUBQ         $+4, R10
+loop3:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R10, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (R9), Z15
-	VMOVUPS      64(R9), Z16
-	VMOVUPS      128(R9), Z17
-	VBROADCASTSS (BX)(R12*1), Z18
+skip5:
+	VMOVUPS      (R10), Z15
+	VMOVUPS      64(R10), Z16
+	VMOVUPS      128(R10), Z17
+	VBROADCASTSS (SI)(R13*1), Z18
 	VFMADD231PS  Z15, Z18, Z0
 	VFMADD231PS  Z16, Z18, Z1
 	VFMADD231PS  Z17, Z18, Z2
-	VBROADCASTSS (SI)(R12*1), Z18
+	VBROADCASTSS (DI)(R13*1), Z18
 	VFMADD231PS  Z15, Z18, Z3
 	VFMADD231PS  Z16, Z18, Z4
 	VFMADD231PS  Z17, Z18, Z5
-	VBROADCASTSS (DI)(R12*1), Z18
+	VBROADCASTSS (R8)(R13*1), Z18
 	VFMADD231PS  Z15, Z18, Z6
 	VFMADD231PS  Z16, Z18, Z7
 	VFMADD231PS  Z17, Z18, Z8
-	VBROADCASTSS (R8)(R12*1), Z18
+	VBROADCASTSS (R9)(R13*1), Z18
 	VFMADD231PS  Z15, Z18, Z9
 	VFMADD231PS  Z16, Z18, Z10
 	VFMADD231PS  Z17, Z18, Z11
-	VBROADCASTSS (DX)(R12*1), Z18
+	VBROADCASTSS (BX)(R13*1), Z18
 	VFMADD231PS  Z15, Z18, Z12
 	VFMADD231PS  Z16, Z18, Z13
 	VFMADD231PS  Z17, Z18, Z14
-	ADDQ         R11, R12
-	ADDQ         $+192, R9
-	SUBQ         $+1, R10
+	ADDQ         R12, R13
+	VMOVUPS      192(R10), Z15
+	VMOVUPS      256(R10), Z16
+	VMOVUPS      320(R10), Z17
+	VBROADCASTSS (SI)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z0
+	VFMADD231PS  Z16, Z18, Z1
+	VFMADD231PS  Z17, Z18, Z2
+	VBROADCASTSS (DI)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z3
+	VFMADD231PS  Z16, Z18, Z4
+	VFMADD231PS  Z17, Z18, Z5
+	VBROADCASTSS (R8)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z6
+	VFMADD231PS  Z16, Z18, Z7
+	VFMADD231PS  Z17, Z18, Z8
+	VBROADCASTSS (R9)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z9
+	VFMADD231PS  Z16, Z18, Z10
+	VFMADD231PS  Z17, Z18, Z11
+	VBROADCASTSS (BX)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z12
+	VFMADD231PS  Z16, Z18, Z13
+	VFMADD231PS  Z17, Z18, Z14
+	ADDQ         R12, R13
+	VMOVUPS      384(R10), Z15
+	VMOVUPS      448(R10), Z16
+	VMOVUPS      512(R10), Z17
+	VBROADCASTSS (SI)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z0
+	VFMADD231PS  Z16, Z18, Z1
+	VFMADD231PS  Z17, Z18, Z2
+	VBROADCASTSS (DI)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z3
+	VFMADD231PS  Z16, Z18, Z4
+	VFMADD231PS  Z17, Z18, Z5
+	VBROADCASTSS (R8)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z6
+	VFMADD231PS  Z16, Z18, Z7
+	VFMADD231PS  Z17, Z18, Z8
+	VBROADCASTSS (R9)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z9
+	VFMADD231PS  Z16, Z18, Z10
+	VFMADD231PS  Z17, Z18, Z11
+	VBROADCASTSS (BX)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z12
+	VFMADD231PS  Z16, Z18, Z13
+	VFMADD231PS  Z17, Z18, Z14
+	ADDQ         R12, R13
+	VMOVUPS      576(R10), Z15
+	VMOVUPS      640(R10), Z16
+	VMOVUPS      704(R10), Z17
+	VBROADCASTSS (SI)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z0
+	VFMADD231PS  Z16, Z18, Z1
+	VFMADD231PS  Z17, Z18, Z2
+	VBROADCASTSS (DI)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z3
+	VFMADD231PS  Z16, Z18, Z4
+	VFMADD231PS  Z17, Z18, Z5
+	VBROADCASTSS (R8)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z6
+	VFMADD231PS  Z16, Z18, Z7
+	VFMADD231PS  Z17, Z18, Z8
+	VBROADCASTSS (R9)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z9
+	VFMADD231PS  Z16, Z18, Z10
+	VFMADD231PS  Z17, Z18, Z11
+	VBROADCASTSS (BX)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z12
+	VFMADD231PS  Z16, Z18, Z13
+	VFMADD231PS  Z17, Z18, Z14
+	ADDQ         R12, R13
+	ADDQ         $+768, R10
+	SUBQ         $+4, R11
 
-test8:
-	CMPQ         R10, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+32, DX
-	VPBROADCASTD DX, Z15
+test4:
+	CMPQ R11, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R10), Z15
+	VMOVUPS      64(R10), Z16
+	VMOVUPS      128(R10), Z17
+	VBROADCASTSS (SI)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z0
+	VFMADD231PS  Z16, Z18, Z1
+	VFMADD231PS  Z17, Z18, Z2
+	VBROADCASTSS (DI)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z3
+	VFMADD231PS  Z16, Z18, Z4
+	VFMADD231PS  Z17, Z18, Z5
+	VBROADCASTSS (R8)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z6
+	VFMADD231PS  Z16, Z18, Z7
+	VFMADD231PS  Z17, Z18, Z8
+	VBROADCASTSS (R9)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z9
+	VFMADD231PS  Z16, Z18, Z10
+	VFMADD231PS  Z17, Z18, Z11
+	VBROADCASTSS (BX)(R13*1), Z18
+	VFMADD231PS  Z15, Z18, Z12
+	VFMADD231PS  Z16, Z18, Z13
+	VFMADD231PS  Z17, Z18, Z14
+	ADDQ         R12, R13
+	ADDQ         $+192, R10
+	SUBQ         $+1, R11
+
+test7:
+	CMPQ         R11, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+32, BX
+	VPBROADCASTD BX, Z15
 	VPCMPGTD     laneIndices<>+0(SB), Z15, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z15
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z15
 	VADDPS       Z15, Z0, Z0
-	VMOVUPS      64(BX), Z15
+	VMOVUPS      64(SI), Z15
 	VADDPS       Z15, Z1, Z1
-	VMOVUPS.Z    128(BX), K1, Z15
+	VMOVUPS.Z    128(SI), K1, Z15
 	VADDPS       Z15, Z2, Z2
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z15
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z15
 	VADDPS       Z15, Z3, Z3
-	VMOVUPS      64(BX), Z15
+	VMOVUPS      64(SI), Z15
 	VADDPS       Z15, Z4, Z4
-	VMOVUPS.Z    128(BX), K1, Z15
+	VMOVUPS.Z    128(SI), K1, Z15
 	VADDPS       Z15, Z5, Z5
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z15
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z15
 	VADDPS       Z15, Z6, Z6
-	VMOVUPS      64(BX), Z15
+	VMOVUPS      64(SI), Z15
 	VADDPS       Z15, Z7, Z7
-	VMOVUPS.Z    128(BX), K1, Z15
+	VMOVUPS.Z    128(SI), K1, Z15
 	VADDPS       Z15, Z8, Z8
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z15
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z15
 	VADDPS       Z15, Z9, Z9
-	VMOVUPS      64(BX), Z15
+	VMOVUPS      64(SI), Z15
 	VADDPS       Z15, Z10, Z10
-	VMOVUPS.Z    128(BX), K1, Z15
+	VMOVUPS.Z    128(SI), K1, Z15
 	VADDPS       Z15, Z11, Z11
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z15
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z15
 	VADDPS       Z15, Z12, Z12
-	VMOVUPS      64(BX), Z15
+	VMOVUPS      64(SI), Z15
 	VADDPS       Z15, Z13, Z13
-	VMOVUPS.Z    128(BX), K1, Z15
+	VMOVUPS.Z    128(SI), K1, Z15
 	VADDPS       Z15, Z14, Z14
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	VMOVUPS Z2, 128(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z3, (SI)
+	VMOVUPS Z4, 64(SI)
+	VMOVUPS Z5, 128(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z6, (SI)
+	VMOVUPS Z7, 64(SI)
+	VMOVUPS Z8, 128(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z9, (SI)
+	VMOVUPS Z10, 64(SI)
+	VMOVUPS Z11, 128(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z12, (SI)
+	VMOVUPS Z13, 64(SI)
+	VMOVUPS Z14, 128(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z2, K1, 128(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z3, (BX)
 	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
+	VMOVUPS Z5, K1, 128(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z6, (BX)
 	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
+	VMOVUPS Z8, K1, 128(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z9, (BX)
 	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, 128(BX)
+	VMOVUPS Z11, K1, 128(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z12, (BX)
 	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
+	VMOVUPS Z14, K1, 128(BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, (DX)
-	VMOVUPS Z1, 64(DX)
-	VMOVUPS Z2, K1, 128(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z3, (DX)
-	VMOVUPS Z4, 64(DX)
-	VMOVUPS Z5, K1, 128(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z6, (DX)
-	VMOVUPS Z7, 64(DX)
-	VMOVUPS Z8, K1, 128(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z9, (DX)
-	VMOVUPS Z10, 64(DX)
-	VMOVUPS Z11, K1, 128(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z12, (DX)
-	VMOVUPS Z13, 64(DX)
-	VMOVUPS Z14, K1, 128(DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+40, 8(SP)
 	DECQ 24(SP)
 
@@ -3757,12 +3739,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile48x6(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile48x6(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -3777,25 +3760,10 @@ TEXT ·avx512Tile48x6(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	PREFETCHT1 64(SI)
-	PREFETCHT1 128(SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -3814,324 +3782,337 @@ test4:
 	VXORPS     Z15, Z15, Z15
 	VXORPS     Z16, Z16, Z16
 	VXORPS     Z17, Z17, Z17
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DI
-	MOVQ       24(DX), R8
-	MOVQ       32(DX), R9
-	MOVQ       40(DX), DX
-	MOVQ       Block_A+0(AX), R10
-	MOVQ       Block_Depth+0(AX), R11
-	MOVQ       Block_BStep+0(AX), R12
-	SHLQ       $0x02, R12
-	XORQ       R13, R13
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), R9
+	MOVQ       32(BX), R10
+	MOVQ       40(BX), BX
+	MOVQ       Block_A+0(AX), R11
+	MOVQ       Block_Depth+0(AX), R12
+	MOVQ       Block_BStep+0(AX), R13
+	SHLQ       $0x02, R13
+	XORQ       R14, R14
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (R10), Z18
-	VMOVUPS      64(R10), Z19
-	VMOVUPS      128(R10), Z20
-	VBROADCASTSS (BX)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z0
-	VFMADD231PS  Z19, Z21, Z1
-	VFMADD231PS  Z20, Z21, Z2
-	VBROADCASTSS (SI)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z3
-	VFMADD231PS  Z19, Z21, Z4
-	VFMADD231PS  Z20, Z21, Z5
-	VBROADCASTSS (DI)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z6
-	VFMADD231PS  Z19, Z21, Z7
-	VFMADD231PS  Z20, Z21, Z8
-	VBROADCASTSS (R8)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z9
-	VFMADD231PS  Z19, Z21, Z10
-	VFMADD231PS  Z20, Z21, Z11
-	VBROADCASTSS (R9)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z12
-	VFMADD231PS  Z19, Z21, Z13
-	VFMADD231PS  Z20, Z21, Z14
-	VBROADCASTSS (DX)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z15
-	VFMADD231PS  Z19, Z21, Z16
-	VFMADD231PS  Z20, Z21, Z17
-	ADDQ         R12, R13
-	VMOVUPS      192(R10), Z18
-	VMOVUPS      256(R10), Z19
-	VMOVUPS      320(R10), Z20
-	VBROADCASTSS (BX)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z0
-	VFMADD231PS  Z19, Z21, Z1
-	VFMADD231PS  Z20, Z21, Z2
-	VBROADCASTSS (SI)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z3
-	VFMADD231PS  Z19, Z21, Z4
-	VFMADD231PS  Z20, Z21, Z5
-	VBROADCASTSS (DI)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z6
-	VFMADD231PS  Z19, Z21, Z7
-	VFMADD231PS  Z20, Z21, Z8
-	VBROADCASTSS (R8)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z9
-	VFMADD231PS  Z19, Z21, Z10
-	VFMADD231PS  Z20, Z21, Z11
-	VBROADCASTSS (R9)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z12
-	VFMADD231PS  Z19, Z21, Z13
-	VFMADD231PS  Z20, Z21, Z14
-	VBROADCASTSS (DX)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z15
-	VFMADD231PS  Z19, Z21, Z16
-	VFMADD231PS  Z20, Z21, Z17
-	ADDQ         R12, R13
-	VMOVUPS      384(R10), Z18
-	VMOVUPS      448(R10), Z19
-	VMOVUPS      512(R10), Z20
-	VBROADCASTSS (BX)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z0
-	VFMADD231PS  Z19, Z21, Z1
-	VFMADD231PS  Z20, Z21, Z2
-	VBROADCASTSS (SI)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z3
-	VFMADD231PS  Z19, Z21, Z4
-	VFMADD231PS  Z20, Z21, Z5
-	VBROADCASTSS (DI)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z6
-	VFMADD231PS  Z19, Z21, Z7
-	VFMADD231PS  Z20, Z21, Z8
-	VBROADCASTSS (R8)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z9
-	VFMADD231PS  Z19, Z21, Z10
-	VFMADD231PS  Z20, Z21, Z11
-	VBROADCASTSS (R9)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z12
-	VFMADD231PS  Z19, Z21, Z13
-	VFMADD231PS  Z20, Z21, Z14
-	VBROADCASTSS (DX)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z15
-	VFMADD231PS  Z19, Z21, Z16
-	VFMADD231PS  Z20, Z21, Z17
-	ADDQ         R12, R13
-	VMOVUPS      576(R10), Z18
-	VMOVUPS      640(R10), Z19
-	VMOVUPS      704(R10), Z20
-	VBROADCASTSS (BX)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z0
-	VFMADD231PS  Z19, Z21, Z1
-	VFMADD231PS  Z20, Z21, Z2
-	VBROADCASTSS (SI)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z3
-	VFMADD231PS  Z19, Z21, Z4
-	VFMADD231PS  Z20, Z21, Z5
-	VBROADCASTSS (DI)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z6
-	VFMADD231PS  Z19, Z21, Z7
-	VFMADD231PS  Z20, Z21, Z8
-	VBROADCASTSS (R8)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z9
-	VFMADD231PS  Z19, Z21, Z10
-	VFMADD231PS  Z20, Z21, Z11
-	VBROADCASTSS (R9)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z12
-	VFMADD231PS  Z19, Z21, Z13
-	VFMADD231PS  Z20, Z21, Z14
-	VBROADCASTSS (DX)(R13*1), Z21
-	VFMADD231PS  Z18, Z21, Z15
-	VFMADD231PS  Z19, Z21, Z16
-	VFMADD231PS  Z20, Z21, Z17
-	ADDQ         R12, R13
-	ADDQ         $+768, R10
-	SUBQ         $+4, R11
+loop3:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R11, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (R10), Z18
-	VMOVUPS      64(R10), Z19
-	VMOVUPS      128(R10), Z20
-	VBROADCASTSS (BX)(R13*1), Z21
+skip5:
+	VMOVUPS      (R11), Z18
+	VMOVUPS      64(R11), Z19
+	VMOVUPS      128(R11), Z20
+	VBROADCASTSS (SI)(R14*1), Z21
 	VFMADD231PS  Z18, Z21, Z0
 	VFMADD231PS  Z19, Z21, Z1
 	VFMADD231PS  Z20, Z21, Z2
-	VBROADCASTSS (SI)(R13*1), Z21
+	VBROADCASTSS (DI)(R14*1), Z21
 	VFMADD231PS  Z18, Z21, Z3
 	VFMADD231PS  Z19, Z21, Z4
 	VFMADD231PS  Z20, Z21, Z5
-	VBROADCASTSS (DI)(R13*1), Z21
+	VBROADCASTSS (R8)(R14*1), Z21
 	VFMADD231PS  Z18, Z21, Z6
 	VFMADD231PS  Z19, Z21, Z7
 	VFMADD231PS  Z20, Z21, Z8
-	VBROADCASTSS (R8)(R13*1), Z21
+	VBROADCASTSS (R9)(R14*1), Z21
 	VFMADD231PS  Z18, Z21, Z9
 	VFMADD231PS  Z19, Z21, Z10
 	VFMADD231PS  Z20, Z21, Z11
-	VBROADCASTSS (R9)(R13*1), Z21
+	VBROADCASTSS (R10)(R14*1), Z21
 	VFMADD231PS  Z18, Z21, Z12
 	VFMADD231PS  Z19, Z21, Z13
 	VFMADD231PS  Z20, Z21, Z14
-	VBROADCASTSS (DX)(R13*1), Z21
+	VBROADCASTSS (BX)(R14*1), Z21
 	VFMADD231PS  Z18, Z21, Z15
 	VFMADD231PS  Z19, Z21, Z16
 	VFMADD231PS  Z20, Z21, Z17
-	ADDQ         R12, R13
-	ADDQ         $+192, R10
-	SUBQ         $+1, R11
+	ADDQ         R13, R14
+	VMOVUPS      192(R11), Z18
+	VMOVUPS      256(R11), Z19
+	VMOVUPS      320(R11), Z20
+	VBROADCASTSS (SI)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z0
+	VFMADD231PS  Z19, Z21, Z1
+	VFMADD231PS  Z20, Z21, Z2
+	VBROADCASTSS (DI)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z3
+	VFMADD231PS  Z19, Z21, Z4
+	VFMADD231PS  Z20, Z21, Z5
+	VBROADCASTSS (R8)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z6
+	VFMADD231PS  Z19, Z21, Z7
+	VFMADD231PS  Z20, Z21, Z8
+	VBROADCASTSS (R9)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z9
+	VFMADD231PS  Z19, Z21, Z10
+	VFMADD231PS  Z20, Z21, Z11
+	VBROADCASTSS (R10)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z12
+	VFMADD231PS  Z19, Z21, Z13
+	VFMADD231PS  Z20, Z21, Z14
+	VBROADCASTSS (BX)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z15
+	VFMADD231PS  Z19, Z21, Z16
+	VFMADD231PS  Z20, Z21, Z17
+	ADDQ         R13, R14
+	VMOVUPS      384(R11), Z18
+	VMOVUPS      448(R11), Z19
+	VMOVUPS      512(R11), Z20
+	VBROADCASTSS (SI)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z0
+	VFMADD231PS  Z19, Z21, Z1
+	VFMADD231PS  Z20, Z21, Z2
+	VBROADCASTSS (DI)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z3
+	VFMADD231PS  Z19, Z21, Z4
+	VFMADD231PS  Z20, Z21, Z5
+	VBROADCASTSS (R8)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z6
+	VFMADD231PS  Z19, Z21, Z7
+	VFMADD231PS  Z20, Z21, Z8
+	VBROADCASTSS (R9)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z9
+	VFMADD231PS  Z19, Z21, Z10
+	VFMADD231PS  Z20, Z21, Z11
+	VBROADCASTSS (R10)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z12
+	VFMADD231PS  Z19, Z21, Z13
+	VFMADD231PS  Z20, Z21, Z14
+	VBROADCASTSS (BX)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z15
+	VFMADD231PS  Z19, Z21, Z16
+	VFMADD231PS  Z20, Z21, Z17
+	ADDQ         R13, R14
+	VMOVUPS      576(R11), Z18
+	VMOVUPS      640(R11), Z19
+	VMOVUPS      704(R11), Z20
+	VBROADCASTSS (SI)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z0
+	VFMADD231PS  Z19, Z21, Z1
+	VFMADD231PS  Z20, Z21, Z2
+	VBROADCASTSS (DI)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z3
+	VFMADD231PS  Z19, Z21, Z4
+	VFMADD231PS  Z20, Z21, Z5
+	VBROADCASTSS (R8)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z6
+	VFMADD231PS  Z19, Z21, Z7
+	VFMADD231PS  Z20, Z21, Z8
+	VBROADCASTSS (R9)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z9
+	VFMADD231PS  Z19, Z21, Z10
+	VFMADD231PS  Z20, Z21, Z11
+	VBROADCASTSS (R10)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z12
+	VFMADD231PS  Z19, Z21, Z13
+	VFMADD231PS  Z20, Z21, Z14
+	VBROADCASTSS (BX)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z15
+	VFMADD231PS  Z19, Z21, Z16
+	VFMADD231PS  Z20, Z21, Z17
+	ADDQ         R13, R14
+	ADDQ         $+768, R11
+	SUBQ         $+4, R12
 
-test8:
-	CMPQ         R11, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+32, DX
-	VPBROADCASTD DX, Z18
+test4:
+	CMPQ R12, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R11), Z18
+	VMOVUPS      64(R11), Z19
+	VMOVUPS      128(R11), Z20
+	VBROADCASTSS (SI)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z0
+	VFMADD231PS  Z19, Z21, Z1
+	VFMADD231PS  Z20, Z21, Z2
+	VBROADCASTSS (DI)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z3
+	VFMADD231PS  Z19, Z21, Z4
+	VFMADD231PS  Z20, Z21, Z5
+	VBROADCASTSS (R8)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z6
+	VFMADD231PS  Z19, Z21, Z7
+	VFMADD231PS  Z20, Z21, Z8
+	VBROADCASTSS (R9)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z9
+	VFMADD231PS  Z19, Z21, Z10
+	VFMADD231PS  Z20, Z21, Z11
+	VBROADCASTSS (R10)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z12
+	VFMADD231PS  Z19, Z21, Z13
+	VFMADD231PS  Z20, Z21, Z14
+	VBROADCASTSS (BX)(R14*1), Z21
+	VFMADD231PS  Z18, Z21, Z15
+	VFMADD231PS  Z19, Z21, Z16
+	VFMADD231PS  Z20, Z21, Z17
+	ADDQ         R13, R14
+	ADDQ         $+192, R11
+	SUBQ         $+1, R12
+
+test7:
+	CMPQ         R12, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+32, BX
+	VPBROADCASTD BX, Z18
 	VPCMPGTD     laneIndices<>+0(SB), Z18, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z18
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z18
 	VADDPS       Z18, Z0, Z0
-	VMOVUPS      64(BX), Z18
+	VMOVUPS      64(SI), Z18
 	VADDPS       Z18, Z1, Z1
-	VMOVUPS.Z    128(BX), K1, Z18
+	VMOVUPS.Z    128(SI), K1, Z18
 	VADDPS       Z18, Z2, Z2
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z18
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z18
 	VADDPS       Z18, Z3, Z3
-	VMOVUPS      64(BX), Z18
+	VMOVUPS      64(SI), Z18
 	VADDPS       Z18, Z4, Z4
-	VMOVUPS.Z    128(BX), K1, Z18
+	VMOVUPS.Z    128(SI), K1, Z18
 	VADDPS       Z18, Z5, Z5
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z18
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z18
 	VADDPS       Z18, Z6, Z6
-	VMOVUPS      64(BX), Z18
+	VMOVUPS      64(SI), Z18
 	VADDPS       Z18, Z7, Z7
-	VMOVUPS.Z    128(BX), K1, Z18
+	VMOVUPS.Z    128(SI), K1, Z18
 	VADDPS       Z18, Z8, Z8
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z18
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z18
 	VADDPS       Z18, Z9, Z9
-	VMOVUPS      64(BX), Z18
+	VMOVUPS      64(SI), Z18
 	VADDPS       Z18, Z10, Z10
-	VMOVUPS.Z    128(BX), K1, Z18
+	VMOVUPS.Z    128(SI), K1, Z18
 	VADDPS       Z18, Z11, Z11
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z18
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z18
 	VADDPS       Z18, Z12, Z12
-	VMOVUPS      64(BX), Z18
+	VMOVUPS      64(SI), Z18
 	VADDPS       Z18, Z13, Z13
-	VMOVUPS.Z    128(BX), K1, Z18
+	VMOVUPS.Z    128(SI), K1, Z18
 	VADDPS       Z18, Z14, Z14
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z18
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z18
 	VADDPS       Z18, Z15, Z15
-	VMOVUPS      64(BX), Z18
+	VMOVUPS      64(SI), Z18
 	VADDPS       Z18, Z16, Z16
-	VMOVUPS.Z    128(BX), K1, Z18
+	VMOVUPS.Z    128(SI), K1, Z18
 	VADDPS       Z18, Z17, Z17
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	VMOVUPS Z2, 128(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z3, (SI)
+	VMOVUPS Z4, 64(SI)
+	VMOVUPS Z5, 128(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z6, (SI)
+	VMOVUPS Z7, 64(SI)
+	VMOVUPS Z8, 128(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z9, (SI)
+	VMOVUPS Z10, 64(SI)
+	VMOVUPS Z11, 128(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z12, (SI)
+	VMOVUPS Z13, 64(SI)
+	VMOVUPS Z14, 128(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z15, (SI)
+	VMOVUPS Z16, 64(SI)
+	VMOVUPS Z17, 128(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z2, K1, 128(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z3, (BX)
 	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, 128(BX)
+	VMOVUPS Z5, K1, 128(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z6, (BX)
 	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, 128(BX)
+	VMOVUPS Z8, K1, 128(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z9, (BX)
 	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, 128(BX)
+	VMOVUPS Z11, K1, 128(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z12, (BX)
 	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
+	VMOVUPS Z14, K1, 128(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z15, (BX)
 	VMOVUPS Z16, 64(BX)
-	VMOVUPS Z17, 128(BX)
+	VMOVUPS Z17, K1, 128(BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, (DX)
-	VMOVUPS Z1, 64(DX)
-	VMOVUPS Z2, K1, 128(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z3, (DX)
-	VMOVUPS Z4, 64(DX)
-	VMOVUPS Z5, K1, 128(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z6, (DX)
-	VMOVUPS Z7, 64(DX)
-	VMOVUPS Z8, K1, 128(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z9, (DX)
-	VMOVUPS Z10, 64(DX)
-	VMOVUPS Z11, K1, 128(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z12, (DX)
-	VMOVUPS Z13, 64(DX)
-	VMOVUPS Z14, K1, 128(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z15, (DX)
-	VMOVUPS Z16, 64(DX)
-	VMOVUPS Z17, K1, 128(DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+48, 8(SP)
 	DECQ 24(SP)
 
@@ -4139,12 +4120,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile64x1(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile64x1(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -4159,164 +4141,162 @@ TEXT ·avx512Tile64x1(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	PREFETCHT1 64(SI)
-	PREFETCHT1 128(SI)
-	PREFETCHT1 192(SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
 	VXORPS     Z3, Z3, Z3
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	MOVQ       Block_A+0(AX), SI
+	MOVQ       Block_Depth+0(AX), DI
+	MOVQ       Block_BStep+0(AX), R8
+	SHLQ       $0x02, R8
+	XORQ       R9, R9
+	JMP        test4
+
+loop3:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	PREFETCHT1 192(CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
 	MOVQ       (DX), DX
-	MOVQ       Block_A+0(AX), BX
-	MOVQ       Block_Depth+0(AX), SI
-	MOVQ       Block_BStep+0(AX), DI
-	SHLQ       $0x02, DI
-	XORQ       R8, R8
-	JMP        test6
+	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-loop5:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (BX), Z4
-	VMOVUPS      64(BX), Z5
-	VMOVUPS      128(BX), Z6
-	VMOVUPS      192(BX), Z7
-	VBROADCASTSS (DX)(R8*1), Z8
+skip5:
+	VMOVUPS      (SI), Z4
+	VMOVUPS      64(SI), Z5
+	VMOVUPS      128(SI), Z6
+	VMOVUPS      192(SI), Z7
+	VBROADCASTSS (BX)(R9*1), Z8
 	VFMADD231PS  Z4, Z8, Z0
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
-	ADDQ         DI, R8
-	VMOVUPS      256(BX), Z4
-	VMOVUPS      320(BX), Z5
-	VMOVUPS      384(BX), Z6
-	VMOVUPS      448(BX), Z7
-	VBROADCASTSS (DX)(R8*1), Z8
+	ADDQ         R8, R9
+	VMOVUPS      256(SI), Z4
+	VMOVUPS      320(SI), Z5
+	VMOVUPS      384(SI), Z6
+	VMOVUPS      448(SI), Z7
+	VBROADCASTSS (BX)(R9*1), Z8
 	VFMADD231PS  Z4, Z8, Z0
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
-	ADDQ         DI, R8
-	VMOVUPS      512(BX), Z4
-	VMOVUPS      576(BX), Z5
-	VMOVUPS      640(BX), Z6
-	VMOVUPS      704(BX), Z7
-	VBROADCASTSS (DX)(R8*1), Z8
+	ADDQ         R8, R9
+	VMOVUPS      512(SI), Z4
+	VMOVUPS      576(SI), Z5
+	VMOVUPS      640(SI), Z6
+	VMOVUPS      704(SI), Z7
+	VBROADCASTSS (BX)(R9*1), Z8
 	VFMADD231PS  Z4, Z8, Z0
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
-	ADDQ         DI, R8
-	VMOVUPS      768(BX), Z4
-	VMOVUPS      832(BX), Z5
-	VMOVUPS      896(BX), Z6
-	VMOVUPS      960(BX), Z7
-	VBROADCASTSS (DX)(R8*1), Z8
+	ADDQ         R8, R9
+	VMOVUPS      768(SI), Z4
+	VMOVUPS      832(SI), Z5
+	VMOVUPS      896(SI), Z6
+	VMOVUPS      960(SI), Z7
+	VBROADCASTSS (BX)(R9*1), Z8
 	VFMADD231PS  Z4, Z8, Z0
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
-	ADDQ         DI, R8
-	ADDQ         $+1024, BX
-	SUBQ         $+4, SI
+	ADDQ         R8, R9
+	ADDQ         $+1024, SI
+	SUBQ         $+4, DI
 
-test6:
-	CMPQ SI, $+4
-	JGE  loop5
-	JMP  test8
+test4:
+	CMPQ DI, $+4
+	JGE  loop3
+	JMP  test7
 
-loop7:
-	VMOVUPS      (BX), Z4
-	VMOVUPS      64(BX), Z5
-	VMOVUPS      128(BX), Z6
-	VMOVUPS      192(BX), Z7
-	VBROADCASTSS (DX)(R8*1), Z8
+loop6:
+	VMOVUPS      (SI), Z4
+	VMOVUPS      64(SI), Z5
+	VMOVUPS      128(SI), Z6
+	VMOVUPS      192(SI), Z7
+	VBROADCASTSS (BX)(R9*1), Z8
 	VFMADD231PS  Z4, Z8, Z0
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
-	ADDQ         DI, R8
-	ADDQ         $+256, BX
-	SUBQ         $+1, SI
+	ADDQ         R8, R9
+	ADDQ         $+256, SI
+	SUBQ         $+1, DI
 
-test8:
-	CMPQ         SI, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+48, DX
-	VPBROADCASTD DX, Z4
+test7:
+	CMPQ         DI, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+48, BX
+	VPBROADCASTD BX, Z4
 	VPCMPGTD     laneIndices<>+0(SB), Z4, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z4
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z4
 	VADDPS       Z4, Z0, Z0
-	VMOVUPS      64(BX), Z4
+	VMOVUPS      64(SI), Z4
 	VADDPS       Z4, Z1, Z1
-	VMOVUPS      128(BX), Z4
+	VMOVUPS      128(SI), Z4
 	VADDPS       Z4, Z2, Z2
-	VMOVUPS.Z    192(BX), K1, Z4
+	VMOVUPS.Z    192(SI), K1, Z4
 	VADDPS       Z4, Z3, Z3
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	VMOVUPS Z2, 128(SI)
+	VMOVUPS Z3, 192(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
+	VMOVUPS Z3, K1, 192(BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, (DX)
-	VMOVUPS Z1, 64(DX)
-	VMOVUPS Z2, 128(DX)
-	VMOVUPS Z3, K1, 192(DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+8, 8(SP)
 	DECQ 24(SP)
 
@@ -4324,12 +4304,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile64x2(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile64x2(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -4344,26 +4325,10 @@ TEXT ·avx512Tile64x2(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	PREFETCHT1 64(SI)
-	PREFETCHT1 128(SI)
-	PREFETCHT1 192(SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -4372,190 +4337,204 @@ test4:
 	VXORPS     Z5, Z5, Z5
 	VXORPS     Z6, Z6, Z6
 	VXORPS     Z7, Z7, Z7
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), DX
-	MOVQ       Block_A+0(AX), SI
-	MOVQ       Block_Depth+0(AX), DI
-	MOVQ       Block_BStep+0(AX), R8
-	SHLQ       $0x02, R8
-	XORQ       R9, R9
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), BX
+	MOVQ       Block_A+0(AX), DI
+	MOVQ       Block_Depth+0(AX), R8
+	MOVQ       Block_BStep+0(AX), R9
+	SHLQ       $0x02, R9
+	XORQ       R10, R10
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (SI), Z8
-	VMOVUPS      64(SI), Z9
-	VMOVUPS      128(SI), Z10
-	VMOVUPS      192(SI), Z11
-	VBROADCASTSS (BX)(R9*1), Z12
-	VFMADD231PS  Z8, Z12, Z0
-	VFMADD231PS  Z9, Z12, Z1
-	VFMADD231PS  Z10, Z12, Z2
-	VFMADD231PS  Z11, Z12, Z3
-	VBROADCASTSS (DX)(R9*1), Z12
-	VFMADD231PS  Z8, Z12, Z4
-	VFMADD231PS  Z9, Z12, Z5
-	VFMADD231PS  Z10, Z12, Z6
-	VFMADD231PS  Z11, Z12, Z7
-	ADDQ         R8, R9
-	VMOVUPS      256(SI), Z8
-	VMOVUPS      320(SI), Z9
-	VMOVUPS      384(SI), Z10
-	VMOVUPS      448(SI), Z11
-	VBROADCASTSS (BX)(R9*1), Z12
-	VFMADD231PS  Z8, Z12, Z0
-	VFMADD231PS  Z9, Z12, Z1
-	VFMADD231PS  Z10, Z12, Z2
-	VFMADD231PS  Z11, Z12, Z3
-	VBROADCASTSS (DX)(R9*1), Z12
-	VFMADD231PS  Z8, Z12, Z4
-	VFMADD231PS  Z9, Z12, Z5
-	VFMADD231PS  Z10, Z12, Z6
-	VFMADD231PS  Z11, Z12, Z7
-	ADDQ         R8, R9
-	VMOVUPS      512(SI), Z8
-	VMOVUPS      576(SI), Z9
-	VMOVUPS      640(SI), Z10
-	VMOVUPS      704(SI), Z11
-	VBROADCASTSS (BX)(R9*1), Z12
-	VFMADD231PS  Z8, Z12, Z0
-	VFMADD231PS  Z9, Z12, Z1
-	VFMADD231PS  Z10, Z12, Z2
-	VFMADD231PS  Z11, Z12, Z3
-	VBROADCASTSS (DX)(R9*1), Z12
-	VFMADD231PS  Z8, Z12, Z4
-	VFMADD231PS  Z9, Z12, Z5
-	VFMADD231PS  Z10, Z12, Z6
-	VFMADD231PS  Z11, Z12, Z7
-	ADDQ         R8, R9
-	VMOVUPS      768(SI), Z8
-	VMOVUPS      832(SI), Z9
-	VMOVUPS      896(SI), Z10
-	VMOVUPS      960(SI), Z11
-	VBROADCASTSS (BX)(R9*1), Z12
-	VFMADD231PS  Z8, Z12, Z0
-	VFMADD231PS  Z9, Z12, Z1
-	VFMADD231PS  Z10, Z12, Z2
-	VFMADD231PS  Z11, Z12, Z3
-	VBROADCASTSS (DX)(R9*1), Z12
-	VFMADD231PS  Z8, Z12, Z4
-	VFMADD231PS  Z9, Z12, Z5
-	VFMADD231PS  Z10, Z12, Z6
-	VFMADD231PS  Z11, Z12, Z7
-	ADDQ         R8, R9
-	ADDQ         $+1024, SI
-	SUBQ         $+4, DI
+loop3:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	PREFETCHT1 192(CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ DI, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (SI), Z8
-	VMOVUPS      64(SI), Z9
-	VMOVUPS      128(SI), Z10
-	VMOVUPS      192(SI), Z11
-	VBROADCASTSS (BX)(R9*1), Z12
+skip5:
+	VMOVUPS      (DI), Z8
+	VMOVUPS      64(DI), Z9
+	VMOVUPS      128(DI), Z10
+	VMOVUPS      192(DI), Z11
+	VBROADCASTSS (SI)(R10*1), Z12
 	VFMADD231PS  Z8, Z12, Z0
 	VFMADD231PS  Z9, Z12, Z1
 	VFMADD231PS  Z10, Z12, Z2
 	VFMADD231PS  Z11, Z12, Z3
-	VBROADCASTSS (DX)(R9*1), Z12
+	VBROADCASTSS (BX)(R10*1), Z12
 	VFMADD231PS  Z8, Z12, Z4
 	VFMADD231PS  Z9, Z12, Z5
 	VFMADD231PS  Z10, Z12, Z6
 	VFMADD231PS  Z11, Z12, Z7
-	ADDQ         R8, R9
-	ADDQ         $+256, SI
-	SUBQ         $+1, DI
+	ADDQ         R9, R10
+	VMOVUPS      256(DI), Z8
+	VMOVUPS      320(DI), Z9
+	VMOVUPS      384(DI), Z10
+	VMOVUPS      448(DI), Z11
+	VBROADCASTSS (SI)(R10*1), Z12
+	VFMADD231PS  Z8, Z12, Z0
+	VFMADD231PS  Z9, Z12, Z1
+	VFMADD231PS  Z10, Z12, Z2
+	VFMADD231PS  Z11, Z12, Z3
+	VBROADCASTSS (BX)(R10*1), Z12
+	VFMADD231PS  Z8, Z12, Z4
+	VFMADD231PS  Z9, Z12, Z5
+	VFMADD231PS  Z10, Z12, Z6
+	VFMADD231PS  Z11, Z12, Z7
+	ADDQ         R9, R10
+	VMOVUPS      512(DI), Z8
+	VMOVUPS      576(DI), Z9
+	VMOVUPS      640(DI), Z10
+	VMOVUPS      704(DI), Z11
+	VBROADCASTSS (SI)(R10*1), Z12
+	VFMADD231PS  Z8, Z12, Z0
+	VFMADD231PS  Z9, Z12, Z1
+	VFMADD231PS  Z10, Z12, Z2
+	VFMADD231PS  Z11, Z12, Z3
+	VBROADCASTSS (BX)(R10*1), Z12
+	VFMADD231PS  Z8, Z12, Z4
+	VFMADD231PS  Z9, Z12, Z5
+	VFMADD231PS  Z10, Z12, Z6
+	VFMADD231PS  Z11, Z12, Z7
+	ADDQ         R9, R10
+	VMOVUPS      768(DI), Z8
+	VMOVUPS      832(DI), Z9
+	VMOVUPS      896(DI), Z10
+	VMOVUPS      960(DI), Z11
+	VBROADCASTSS (SI)(R10*1), Z12
+	VFMADD231PS  Z8, Z12, Z0
+	VFMADD231PS  Z9, Z12, Z1
+	VFMADD231PS  Z10, Z12, Z2
+	VFMADD231PS  Z11, Z12, Z3
+	VBROADCASTSS (BX)(R10*1), Z12
+	VFMADD231PS  Z8, Z12, Z4
+	VFMADD231PS  Z9, Z12, Z5
+	VFMADD231PS  Z10, Z12, Z6
+	VFMADD231PS  Z11, Z12, Z7
+	ADDQ         R9, R10
+	ADDQ         $+1024, DI
+	SUBQ         $+4, R8
 
-test8:
-	CMPQ         DI, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+48, DX
-	VPBROADCASTD DX, Z8
+test4:
+	CMPQ R8, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (DI), Z8
+	VMOVUPS      64(DI), Z9
+	VMOVUPS      128(DI), Z10
+	VMOVUPS      192(DI), Z11
+	VBROADCASTSS (SI)(R10*1), Z12
+	VFMADD231PS  Z8, Z12, Z0
+	VFMADD231PS  Z9, Z12, Z1
+	VFMADD231PS  Z10, Z12, Z2
+	VFMADD231PS  Z11, Z12, Z3
+	VBROADCASTSS (BX)(R10*1), Z12
+	VFMADD231PS  Z8, Z12, Z4
+	VFMADD231PS  Z9, Z12, Z5
+	VFMADD231PS  Z10, Z12, Z6
+	VFMADD231PS  Z11, Z12, Z7
+	ADDQ         R9, R10
+	ADDQ         $+256, DI
+	SUBQ         $+1, R8
+
+test7:
+	CMPQ         R8, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+48, BX
+	VPBROADCASTD BX, Z8
 	VPCMPGTD     laneIndices<>+0(SB), Z8, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z8
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z8
 	VADDPS       Z8, Z0, Z0
-	VMOVUPS      64(BX), Z8
+	VMOVUPS      64(SI), Z8
 	VADDPS       Z8, Z1, Z1
-	VMOVUPS      128(BX), Z8
+	VMOVUPS      128(SI), Z8
 	VADDPS       Z8, Z2, Z2
-	VMOVUPS.Z    192(BX), K1, Z8
+	VMOVUPS.Z    192(SI), K1, Z8
 	VADDPS       Z8, Z3, Z3
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z8
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z8
 	VADDPS       Z8, Z4, Z4
-	VMOVUPS      64(BX), Z8
+	VMOVUPS      64(SI), Z8
 	VADDPS       Z8, Z5, Z5
-	VMOVUPS      128(BX), Z8
+	VMOVUPS      128(SI), Z8
 	VADDPS       Z8, Z6, Z6
-	VMOVUPS.Z    192(BX), K1, Z8
+	VMOVUPS.Z    192(SI), K1, Z8
 	VADDPS       Z8, Z7, Z7
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	VMOVUPS Z2, 128(SI)
+	VMOVUPS Z3, 192(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z4, (SI)
+	VMOVUPS Z5, 64(SI)
+	VMOVUPS Z6, 128(SI)
+	VMOVUPS Z7, 192(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
+	VMOVUPS Z3, K1, 192(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z4, (BX)
 	VMOVUPS Z5, 64(BX)
 	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
+	VMOVUPS Z7, K1, 192(BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, (DX)
-	VMOVUPS Z1, 64(DX)
-	VMOVUPS Z2, 128(DX)
-	VMOVUPS Z3, K1, 192(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z4, (DX)
-	VMOVUPS Z5, 64(DX)
-	VMOVUPS Z6, 128(DX)
-	VMOVUPS Z7, K1, 192(DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+16, 8(SP)
 	DECQ 24(SP)
 
@@ -4563,12 +4542,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile64x3(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile64x3(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -4583,26 +4563,10 @@ TEXT ·avx512Tile64x3(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	PREFETCHT1 64(SI)
-	PREFETCHT1 128(SI)
-	PREFETCHT1 192(SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -4615,240 +4579,254 @@ test4:
 	VXORPS     Z9, Z9, Z9
 	VXORPS     Z10, Z10, Z10
 	VXORPS     Z11, Z11, Z11
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DX
-	MOVQ       Block_A+0(AX), DI
-	MOVQ       Block_Depth+0(AX), R8
-	MOVQ       Block_BStep+0(AX), R9
-	SHLQ       $0x02, R9
-	XORQ       R10, R10
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), BX
+	MOVQ       Block_A+0(AX), R8
+	MOVQ       Block_Depth+0(AX), R9
+	MOVQ       Block_BStep+0(AX), R10
+	SHLQ       $0x02, R10
+	XORQ       R11, R11
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (DI), Z12
-	VMOVUPS      64(DI), Z13
-	VMOVUPS      128(DI), Z14
-	VMOVUPS      192(DI), Z15
-	VBROADCASTSS (BX)(R10*1), Z16
-	VFMADD231PS  Z12, Z16, Z0
-	VFMADD231PS  Z13, Z16, Z1
-	VFMADD231PS  Z14, Z16, Z2
-	VFMADD231PS  Z15, Z16, Z3
-	VBROADCASTSS (SI)(R10*1), Z16
-	VFMADD231PS  Z12, Z16, Z4
-	VFMADD231PS  Z13, Z16, Z5
-	VFMADD231PS  Z14, Z16, Z6
-	VFMADD231PS  Z15, Z16, Z7
-	VBROADCASTSS (DX)(R10*1), Z16
-	VFMADD231PS  Z12, Z16, Z8
-	VFMADD231PS  Z13, Z16, Z9
-	VFMADD231PS  Z14, Z16, Z10
-	VFMADD231PS  Z15, Z16, Z11
-	ADDQ         R9, R10
-	VMOVUPS      256(DI), Z12
-	VMOVUPS      320(DI), Z13
-	VMOVUPS      384(DI), Z14
-	VMOVUPS      448(DI), Z15
-	VBROADCASTSS (BX)(R10*1), Z16
-	VFMADD231PS  Z12, Z16, Z0
-	VFMADD231PS  Z13, Z16, Z1
-	VFMADD231PS  Z14, Z16, Z2
-	VFMADD231PS  Z15, Z16, Z3
-	VBROADCASTSS (SI)(R10*1), Z16
-	VFMADD231PS  Z12, Z16, Z4
-	VFMADD231PS  Z13, Z16, Z5
-	VFMADD231PS  Z14, Z16, Z6
-	VFMADD231PS  Z15, Z16, Z7
-	VBROADCASTSS (DX)(R10*1), Z16
-	VFMADD231PS  Z12, Z16, Z8
-	VFMADD231PS  Z13, Z16, Z9
-	VFMADD231PS  Z14, Z16, Z10
-	VFMADD231PS  Z15, Z16, Z11
-	ADDQ         R9, R10
-	VMOVUPS      512(DI), Z12
-	VMOVUPS      576(DI), Z13
-	VMOVUPS      640(DI), Z14
-	VMOVUPS      704(DI), Z15
-	VBROADCASTSS (BX)(R10*1), Z16
-	VFMADD231PS  Z12, Z16, Z0
-	VFMADD231PS  Z13, Z16, Z1
-	VFMADD231PS  Z14, Z16, Z2
-	VFMADD231PS  Z15, Z16, Z3
-	VBROADCASTSS (SI)(R10*1), Z16
-	VFMADD231PS  Z12, Z16, Z4
-	VFMADD231PS  Z13, Z16, Z5
-	VFMADD231PS  Z14, Z16, Z6
-	VFMADD231PS  Z15, Z16, Z7
-	VBROADCASTSS (DX)(R10*1), Z16
-	VFMADD231PS  Z12, Z16, Z8
-	VFMADD231PS  Z13, Z16, Z9
-	VFMADD231PS  Z14, Z16, Z10
-	VFMADD231PS  Z15, Z16, Z11
-	ADDQ         R9, R10
-	VMOVUPS      768(DI), Z12
-	VMOVUPS      832(DI), Z13
-	VMOVUPS      896(DI), Z14
-	VMOVUPS      960(DI), Z15
-	VBROADCASTSS (BX)(R10*1), Z16
-	VFMADD231PS  Z12, Z16, Z0
-	VFMADD231PS  Z13, Z16, Z1
-	VFMADD231PS  Z14, Z16, Z2
-	VFMADD231PS  Z15, Z16, Z3
-	VBROADCASTSS (SI)(R10*1), Z16
-	VFMADD231PS  Z12, Z16, Z4
-	VFMADD231PS  Z13, Z16, Z5
-	VFMADD231PS  Z14, Z16, Z6
-	VFMADD231PS  Z15, Z16, Z7
-	VBROADCASTSS (DX)(R10*1), Z16
-	VFMADD231PS  Z12, Z16, Z8
-	VFMADD231PS  Z13, Z16, Z9
-	VFMADD231PS  Z14, Z16, Z10
-	VFMADD231PS  Z15, Z16, Z11
-	ADDQ         R9, R10
-	ADDQ         $+1024, DI
-	SUBQ         $+4, R8
+loop3:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	PREFETCHT1 192(CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R8, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (DI), Z12
-	VMOVUPS      64(DI), Z13
-	VMOVUPS      128(DI), Z14
-	VMOVUPS      192(DI), Z15
-	VBROADCASTSS (BX)(R10*1), Z16
+skip5:
+	VMOVUPS      (R8), Z12
+	VMOVUPS      64(R8), Z13
+	VMOVUPS      128(R8), Z14
+	VMOVUPS      192(R8), Z15
+	VBROADCASTSS (SI)(R11*1), Z16
 	VFMADD231PS  Z12, Z16, Z0
 	VFMADD231PS  Z13, Z16, Z1
 	VFMADD231PS  Z14, Z16, Z2
 	VFMADD231PS  Z15, Z16, Z3
-	VBROADCASTSS (SI)(R10*1), Z16
+	VBROADCASTSS (DI)(R11*1), Z16
 	VFMADD231PS  Z12, Z16, Z4
 	VFMADD231PS  Z13, Z16, Z5
 	VFMADD231PS  Z14, Z16, Z6
 	VFMADD231PS  Z15, Z16, Z7
-	VBROADCASTSS (DX)(R10*1), Z16
+	VBROADCASTSS (BX)(R11*1), Z16
 	VFMADD231PS  Z12, Z16, Z8
 	VFMADD231PS  Z13, Z16, Z9
 	VFMADD231PS  Z14, Z16, Z10
 	VFMADD231PS  Z15, Z16, Z11
-	ADDQ         R9, R10
-	ADDQ         $+256, DI
-	SUBQ         $+1, R8
+	ADDQ         R10, R11
+	VMOVUPS      256(R8), Z12
+	VMOVUPS      320(R8), Z13
+	VMOVUPS      384(R8), Z14
+	VMOVUPS      448(R8), Z15
+	VBROADCASTSS (SI)(R11*1), Z16
+	VFMADD231PS  Z12, Z16, Z0
+	VFMADD231PS  Z13, Z16, Z1
+	VFMADD231PS  Z14, Z16, Z2
+	VFMADD231PS  Z15, Z16, Z3
+	VBROADCASTSS (DI)(R11*1), Z16
+	VFMADD231PS  Z12, Z16, Z4
+	VFMADD231PS  Z13, Z16, Z5
+	VFMADD231PS  Z14, Z16, Z6
+	VFMADD231PS  Z15, Z16, Z7
+	VBROADCASTSS (BX)(R11*1), Z16
+	VFMADD231PS  Z12, Z16, Z8
+	VFMADD231PS  Z13, Z16, Z9
+	VFMADD231PS  Z14, Z16, Z10
+	VFMADD231PS  Z15, Z16, Z11
+	ADDQ         R10, R11
+	VMOVUPS      512(R8), Z12
+	VMOVUPS      576(R8), Z13
+	VMOVUPS      640(R8), Z14
+	VMOVUPS      704(R8), Z15
+	VBROADCASTSS (SI)(R11*1), Z16
+	VFMADD231PS  Z12, Z16, Z0
+	VFMADD231PS  Z13, Z16, Z1
+	VFMADD231PS  Z14, Z16, Z2
+	VFMADD231PS  Z15, Z16, Z3
+	VBROADCASTSS (DI)(R11*1), Z16
+	VFMADD231PS  Z12, Z16, Z4
+	VFMADD231PS  Z13, Z16, Z5
+	VFMADD231PS  Z14, Z16, Z6
+	VFMADD231PS  Z15, Z16, Z7
+	VBROADCASTSS (BX)(R11*1), Z16
+	VFMADD231PS  Z12, Z16, Z8
+	VFMADD231PS  Z13, Z16, Z9
+	VFMADD231PS  Z14, Z16, Z10
+	VFMADD231PS  Z15, Z16, Z11
+	ADDQ         R10, R11
+	VMOVUPS      768(R8), Z12
+	VMOVUPS      832(R8), Z13
+	VMOVUPS      896(R8), Z14
+	VMOVUPS      960(R8), Z15
+	VBROADCASTSS (SI)(R11*1), Z16
+	VFMADD231PS  Z12, Z16, Z0
+	VFMADD231PS  Z13, Z16, Z1
+	VFMADD231PS  Z14, Z16, Z2
+	VFMADD231PS  Z15, Z16, Z3
+	VBROADCASTSS (DI)(R11*1), Z16
+	VFMADD231PS  Z12, Z16, Z4
+	VFMADD231PS  Z13, Z16, Z5
+	VFMADD231PS  Z14, Z16, Z6
+	VFMADD231PS  Z15, Z16, Z7
+	VBROADCASTSS (BX)(R11*1), Z16
+	VFMADD231PS  Z12, Z16, Z8
+	VFMADD231PS  Z13, Z16, Z9
+	VFMADD231PS  Z14, Z16, Z10
+	VFMADD231PS  Z15, Z16, Z11
+	ADDQ         R10, R11
+	ADDQ         $+1024, R8
+	SUBQ         $+4, R9
 
-test8:
-	CMPQ         R8, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+48, DX
-	VPBROADCASTD DX, Z12
+test4:
+	CMPQ R9, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R8), Z12
+	VMOVUPS      64(R8), Z13
+	VMOVUPS      128(R8), Z14
+	VMOVUPS      192(R8), Z15
+	VBROADCASTSS (SI)(R11*1), Z16
+	VFMADD231PS  Z12, Z16, Z0
+	VFMADD231PS  Z13, Z16, Z1
+	VFMADD231PS  Z14, Z16, Z2
+	VFMADD231PS  Z15, Z16, Z3
+	VBROADCASTSS (DI)(R11*1), Z16
+	VFMADD231PS  Z12, Z16, Z4
+	VFMADD231PS  Z13, Z16, Z5
+	VFMADD231PS  Z14, Z16, Z6
+	VFMADD231PS  Z15, Z16, Z7
+	VBROADCASTSS (BX)(R11*1), Z16
+	VFMADD231PS  Z12, Z16, Z8
+	VFMADD231PS  Z13, Z16, Z9
+	VFMADD231PS  Z14, Z16, Z10
+	VFMADD231PS  Z15, Z16, Z11
+	ADDQ         R10, R11
+	ADDQ         $+256, R8
+	SUBQ         $+1, R9
+
+test7:
+	CMPQ         R9, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+48, BX
+	VPBROADCASTD BX, Z12
 	VPCMPGTD     laneIndices<>+0(SB), Z12, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z12
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z12
 	VADDPS       Z12, Z0, Z0
-	VMOVUPS      64(BX), Z12
+	VMOVUPS      64(SI), Z12
 	VADDPS       Z12, Z1, Z1
-	VMOVUPS      128(BX), Z12
+	VMOVUPS      128(SI), Z12
 	VADDPS       Z12, Z2, Z2
-	VMOVUPS.Z    192(BX), K1, Z12
+	VMOVUPS.Z    192(SI), K1, Z12
 	VADDPS       Z12, Z3, Z3
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z12
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z12
 	VADDPS       Z12, Z4, Z4
-	VMOVUPS      64(BX), Z12
+	VMOVUPS      64(SI), Z12
 	VADDPS       Z12, Z5, Z5
-	VMOVUPS      128(BX), Z12
+	VMOVUPS      128(SI), Z12
 	VADDPS       Z12, Z6, Z6
-	VMOVUPS.Z    192(BX), K1, Z12
+	VMOVUPS.Z    192(SI), K1, Z12
 	VADDPS       Z12, Z7, Z7
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z12
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z12
 	VADDPS       Z12, Z8, Z8
-	VMOVUPS      64(BX), Z12
+	VMOVUPS      64(SI), Z12
 	VADDPS       Z12, Z9, Z9
-	VMOVUPS      128(BX), Z12
+	VMOVUPS      128(SI), Z12
 	VADDPS       Z12, Z10, Z10
-	VMOVUPS.Z    192(BX), K1, Z12
+	VMOVUPS.Z    192(SI), K1, Z12
 	VADDPS       Z12, Z11, Z11
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	VMOVUPS Z2, 128(SI)
+	VMOVUPS Z3, 192(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z4, (SI)
+	VMOVUPS Z5, 64(SI)
+	VMOVUPS Z6, 128(SI)
+	VMOVUPS Z7, 192(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z8, (SI)
+	VMOVUPS Z9, 64(SI)
+	VMOVUPS Z10, 128(SI)
+	VMOVUPS Z11, 192(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
+	VMOVUPS Z3, K1, 192(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z4, (BX)
 	VMOVUPS Z5, 64(BX)
 	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
+	VMOVUPS Z7, K1, 192(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z8, (BX)
 	VMOVUPS Z9, 64(BX)
 	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
+	VMOVUPS Z11, K1, 192(BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, (DX)
-	VMOVUPS Z1, 64(DX)
-	VMOVUPS Z2, 128(DX)
-	VMOVUPS Z3, K1, 192(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z4, (DX)
-	VMOVUPS Z5, 64(DX)
-	VMOVUPS Z6, 128(DX)
-	VMOVUPS Z7, K1, 192(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z8, (DX)
-	VMOVUPS Z9, 64(DX)
-	VMOVUPS Z10, 128(DX)
-	VMOVUPS Z11, K1, 192(DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+24, 8(SP)
 	DECQ 24(SP)
 
@@ -4856,12 +4834,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile64x4(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile64x4(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -4876,26 +4855,10 @@ TEXT ·avx512Tile64x4(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	PREFETCHT1 64(SI)
-	PREFETCHT1 128(SI)
-	PREFETCHT1 192(SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -4912,290 +4875,304 @@ test4:
 	VXORPS     Z13, Z13, Z13
 	VXORPS     Z14, Z14, Z14
 	VXORPS     Z15, Z15, Z15
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DI
-	MOVQ       24(DX), DX
-	MOVQ       Block_A+0(AX), R8
-	MOVQ       Block_Depth+0(AX), R9
-	MOVQ       Block_BStep+0(AX), R10
-	SHLQ       $0x02, R10
-	XORQ       R11, R11
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), BX
+	MOVQ       Block_A+0(AX), R9
+	MOVQ       Block_Depth+0(AX), R10
+	MOVQ       Block_BStep+0(AX), R11
+	SHLQ       $0x02, R11
+	XORQ       R12, R12
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (R8), Z16
-	VMOVUPS      64(R8), Z17
-	VMOVUPS      128(R8), Z18
-	VMOVUPS      192(R8), Z19
-	VBROADCASTSS (BX)(R11*1), Z20
-	VFMADD231PS  Z16, Z20, Z0
-	VFMADD231PS  Z17, Z20, Z1
-	VFMADD231PS  Z18, Z20, Z2
-	VFMADD231PS  Z19, Z20, Z3
-	VBROADCASTSS (SI)(R11*1), Z20
-	VFMADD231PS  Z16, Z20, Z4
-	VFMADD231PS  Z17, Z20, Z5
-	VFMADD231PS  Z18, Z20, Z6
-	VFMADD231PS  Z19, Z20, Z7
-	VBROADCASTSS (DI)(R11*1), Z20
-	VFMADD231PS  Z16, Z20, Z8
-	VFMADD231PS  Z17, Z20, Z9
-	VFMADD231PS  Z18, Z20, Z10
-	VFMADD231PS  Z19, Z20, Z11
-	VBROADCASTSS (DX)(R11*1), Z20
-	VFMADD231PS  Z16, Z20, Z12
-	VFMADD231PS  Z17, Z20, Z13
-	VFMADD231PS  Z18, Z20, Z14
-	VFMADD231PS  Z19, Z20, Z15
-	ADDQ         R10, R11
-	VMOVUPS      256(R8), Z16
-	VMOVUPS      320(R8), Z17
-	VMOVUPS      384(R8), Z18
-	VMOVUPS      448(R8), Z19
-	VBROADCASTSS (BX)(R11*1), Z20
-	VFMADD231PS  Z16, Z20, Z0
-	VFMADD231PS  Z17, Z20, Z1
-	VFMADD231PS  Z18, Z20, Z2
-	VFMADD231PS  Z19, Z20, Z3
-	VBROADCASTSS (SI)(R11*1), Z20
-	VFMADD231PS  Z16, Z20, Z4
-	VFMADD231PS  Z17, Z20, Z5
-	VFMADD231PS  Z18, Z20, Z6
-	VFMADD231PS  Z19, Z20, Z7
-	VBROADCASTSS (DI)(R11*1), Z20
-	VFMADD231PS  Z16, Z20, Z8
-	VFMADD231PS  Z17, Z20, Z9
-	VFMADD231PS  Z18, Z20, Z10
-	VFMADD231PS  Z19, Z20, Z11
-	VBROADCASTSS (DX)(R11*1), Z20
-	VFMADD231PS  Z16, Z20, Z12
-	VFMADD231PS  Z17, Z20, Z13
-	VFMADD231PS  Z18, Z20, Z14
-	VFMADD231PS  Z19, Z20, Z15
-	ADDQ         R10, R11
-	VMOVUPS      512(R8), Z16
-	VMOVUPS      576(R8), Z17
-	VMOVUPS      640(R8), Z18
-	VMOVUPS      704(R8), Z19
-	VBROADCASTSS (BX)(R11*1), Z20
-	VFMADD231PS  Z16, Z20, Z0
-	VFMADD231PS  Z17, Z20, Z1
-	VFMADD231PS  Z18, Z20, Z2
-	VFMADD231PS  Z19, Z20, Z3
-	VBROADCASTSS (SI)(R11*1), Z20
-	VFMADD231PS  Z16, Z20, Z4
-	VFMADD231PS  Z17, Z20, Z5
-	VFMADD231PS  Z18, Z20, Z6
-	VFMADD231PS  Z19, Z20, Z7
-	VBROADCASTSS (DI)(R11*1), Z20
-	VFMADD231PS  Z16, Z20, Z8
-	VFMADD231PS  Z17, Z20, Z9
-	VFMADD231PS  Z18, Z20, Z10
-	VFMADD231PS  Z19, Z20, Z11
-	VBROADCASTSS (DX)(R11*1), Z20
-	VFMADD231PS  Z16, Z20, Z12
-	VFMADD231PS  Z17, Z20, Z13
-	VFMADD231PS  Z18, Z20, Z14
-	VFMADD231PS  Z19, Z20, Z15
-	ADDQ         R10, R11
-	VMOVUPS      768(R8), Z16
-	VMOVUPS      832(R8), Z17
-	VMOVUPS      896(R8), Z18
-	VMOVUPS      960(R8), Z19
-	VBROADCASTSS (BX)(R11*1), Z20
-	VFMADD231PS  Z16, Z20, Z0
-	VFMADD231PS  Z17, Z20, Z1
-	VFMADD231PS  Z18, Z20, Z2
-	VFMADD231PS  Z19, Z20, Z3
-	VBROADCASTSS (SI)(R11*1), Z20
-	VFMADD231PS  Z16, Z20, Z4
-	VFMADD231PS  Z17, Z20, Z5
-	VFMADD231PS  Z18, Z20, Z6
-	VFMADD231PS  Z19, Z20, Z7
-	VBROADCASTSS (DI)(R11*1), Z20
-	VFMADD231PS  Z16, Z20, Z8
-	VFMADD231PS  Z17, Z20, Z9
-	VFMADD231PS  Z18, Z20, Z10
-	VFMADD231PS  Z19, Z20, Z11
-	VBROADCASTSS (DX)(R11*1), Z20
-	VFMADD231PS  Z16, Z20, Z12
-	VFMADD231PS  Z17, Z20, Z13
-	VFMADD231PS  Z18, Z20, Z14
-	VFMADD231PS  Z19, Z20, Z15
-	ADDQ         R10, R11
-	ADDQ         $+1024, R8
-	SUBQ         $+4, R9
+loop3:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	PREFETCHT1 192(CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R9, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (R8), Z16
-	VMOVUPS      64(R8), Z17
-	VMOVUPS      128(R8), Z18
-	VMOVUPS      192(R8), Z19
-	VBROADCASTSS (BX)(R11*1), Z20
+skip5:
+	VMOVUPS      (R9), Z16
+	VMOVUPS      64(R9), Z17
+	VMOVUPS      128(R9), Z18
+	VMOVUPS      192(R9), Z19
+	VBROADCASTSS (SI)(R12*1), Z20
 	VFMADD231PS  Z16, Z20, Z0
 	VFMADD231PS  Z17, Z20, Z1
 	VFMADD231PS  Z18, Z20, Z2
 	VFMADD231PS  Z19, Z20, Z3
-	VBROADCASTSS (SI)(R11*1), Z20
+	VBROADCASTSS (DI)(R12*1), Z20
 	VFMADD231PS  Z16, Z20, Z4
 	VFMADD231PS  Z17, Z20, Z5
 	VFMADD231PS  Z18, Z20, Z6
 	VFMADD231PS  Z19, Z20, Z7
-	VBROADCASTSS (DI)(R11*1), Z20
+	VBROADCASTSS (R8)(R12*1), Z20
 	VFMADD231PS  Z16, Z20, Z8
 	VFMADD231PS  Z17, Z20, Z9
 	VFMADD231PS  Z18, Z20, Z10
 	VFMADD231PS  Z19, Z20, Z11
-	VBROADCASTSS (DX)(R11*1), Z20
+	VBROADCASTSS (BX)(R12*1), Z20
 	VFMADD231PS  Z16, Z20, Z12
 	VFMADD231PS  Z17, Z20, Z13
 	VFMADD231PS  Z18, Z20, Z14
 	VFMADD231PS  Z19, Z20, Z15
-	ADDQ         R10, R11
-	ADDQ         $+256, R8
-	SUBQ         $+1, R9
+	ADDQ         R11, R12
+	VMOVUPS      256(R9), Z16
+	VMOVUPS      320(R9), Z17
+	VMOVUPS      384(R9), Z18
+	VMOVUPS      448(R9), Z19
+	VBROADCASTSS (SI)(R12*1), Z20
+	VFMADD231PS  Z16, Z20, Z0
+	VFMADD231PS  Z17, Z20, Z1
+	VFMADD231PS  Z18, Z20, Z2
+	VFMADD231PS  Z19, Z20, Z3
+	VBROADCASTSS (DI)(R12*1), Z20
+	VFMADD231PS  Z16, Z20, Z4
+	VFMADD231PS  Z17, Z20, Z5
+	VFMADD231PS  Z18, Z20, Z6
+	VFMADD231PS  Z19, Z20, Z7
+	VBROADCASTSS (R8)(R12*1), Z20
+	VFMADD231PS  Z16, Z20, Z8
+	VFMADD231PS  Z17, Z20, Z9
+	VFMADD231PS  Z18, Z20, Z10
+	VFMADD231PS  Z19, Z20, Z11
+	VBROADCASTSS (BX)(R12*1), Z20
+	VFMADD231PS  Z16, Z20, Z12
+	VFMADD231PS  Z17, Z20, Z13
+	VFMADD231PS  Z18, Z20, Z14
+	VFMADD231PS  Z19, Z20, Z15
+	ADDQ         R11, R12
+	VMOVUPS      512(R9), Z16
+	VMOVUPS      576(R9), Z17
+	VMOVUPS      640(R9), Z18
+	VMOVUPS      704(R9), Z19
+	VBROADCASTSS (SI)(R12*1), Z20
+	VFMADD231PS  Z16, Z20, Z0
+	VFMADD231PS  Z17, Z20, Z1
+	VFMADD231PS  Z18, Z20, Z2
+	VFMADD231PS  Z19, Z20, Z3
+	VBROADCASTSS (DI)(R12*1), Z20
+	VFMADD231PS  Z16, Z20, Z4
+	VFMADD231PS  Z17, Z20, Z5
+	VFMADD231PS  Z18, Z20, Z6
+	VFMADD231PS  Z19, Z20, Z7
+	VBROADCASTSS (R8)(R12*1), Z20
+	VFMADD231PS  Z16, Z20, Z8
+	VFMADD231PS  Z17, Z20, Z9
+	VFMADD231PS  Z18, Z20, Z10
+	VFMADD231PS  Z19, Z20, Z11
+	VBROADCASTSS (BX)(R12*1), Z20
+	VFMADD231PS  Z16, Z20, Z12
+	VFMADD231PS  Z17, Z20, Z13
+	VFMADD231PS  Z18, Z20, Z14
+	VFMADD231PS  Z19, Z20, Z15
+	ADDQ         R11, R12
+	VMOVUPS      768(R9), Z16
+	VMOVUPS      832(R9), Z17
+	VMOVUPS      896(R9), Z18
+	VMOVUPS      960(R9), Z19
+	VBROADCASTSS (SI)(R12*1), Z20
+	VFMADD231PS  Z16, Z20, Z0
+	VFMADD231PS  Z17, Z20, Z1
+	VFMADD231PS  Z18, Z20, Z2
+	VFMADD231PS  Z19, Z20, Z3
+	VBROADCASTSS (DI)(R12*1), Z20
+	VFMADD231PS  Z16, Z20, Z4
+	VFMADD231PS  Z17, Z20, Z5
+	VFMADD231PS  Z18, Z20, Z6
+	VFMADD231PS  Z19, Z20, Z7
+	VBROADCASTSS (R8)(R12*1), Z20
+	VFMADD231PS  Z16, Z20, Z8
+	VFMADD231PS  Z17, Z20, Z9
+	VFMADD231PS  Z18, Z20, Z10
+	VFMADD231PS  Z19, Z20, Z11
+	VBROADCASTSS (BX)(R12*1), Z20
+	VFMADD231PS  Z16, Z20, Z12
+	VFMADD231PS  Z17, Z20, Z13
+	VFMADD231PS  Z18, Z20, Z14
+	VFMADD231PS  Z19, Z20, Z15
+	ADDQ         R11, R12
+	ADDQ         $+1024, R9
+	SUBQ         $+4, R10
 
-test8:
-	CMPQ         R9, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+48, DX
-	VPBROADCASTD DX, Z16
+test4:
+	CMPQ R10, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R9), Z16
+	VMOVUPS      64(R9), Z17
+	VMOVUPS      128(R9), Z18
+	VMOVUPS      192(R9), Z19
+	VBROADCASTSS (SI)(R12*1), Z20
+	VFMADD231PS  Z16, Z20, Z0
+	VFMADD231PS  Z17, Z20, Z1
+	VFMADD231PS  Z18, Z20, Z2
+	VFMADD231PS  Z19, Z20, Z3
+	VBROADCASTSS (DI)(R12*1), Z20
+	VFMADD231PS  Z16, Z20, Z4
+	VFMADD231PS  Z17, Z20, Z5
+	VFMADD231PS  Z18, Z20, Z6
+	VFMADD231PS  Z19, Z20, Z7
+	VBROADCASTSS (R8)(R12*1), Z20
+	VFMADD231PS  Z16, Z20, Z8
+	VFMADD231PS  Z17, Z20, Z9
+	VFMADD231PS  Z18, Z20, Z10
+	VFMADD231PS  Z19, Z20, Z11
+	VBROADCASTSS (BX)(R12*1), Z20
+	VFMADD231PS  Z16, Z20, Z12
+	VFMADD231PS  Z17, Z20, Z13
+	VFMADD231PS  Z18, Z20, Z14
+	VFMADD231PS  Z19, Z20, Z15
+	ADDQ         R11, R12
+	ADDQ         $+256, R9
+	SUBQ         $+1, R10
+
+test7:
+	CMPQ         R10, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+48, BX
+	VPBROADCASTD BX, Z16
 	VPCMPGTD     laneIndices<>+0(SB), Z16, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z16
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z16
 	VADDPS       Z16, Z0, Z0
-	VMOVUPS      64(BX), Z16
+	VMOVUPS      64(SI), Z16
 	VADDPS       Z16, Z1, Z1
-	VMOVUPS      128(BX), Z16
+	VMOVUPS      128(SI), Z16
 	VADDPS       Z16, Z2, Z2
-	VMOVUPS.Z    192(BX), K1, Z16
+	VMOVUPS.Z    192(SI), K1, Z16
 	VADDPS       Z16, Z3, Z3
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z16
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z16
 	VADDPS       Z16, Z4, Z4
-	VMOVUPS      64(BX), Z16
+	VMOVUPS      64(SI), Z16
 	VADDPS       Z16, Z5, Z5
-	VMOVUPS      128(BX), Z16
+	VMOVUPS      128(SI), Z16
 	VADDPS       Z16, Z6, Z6
-	VMOVUPS.Z    192(BX), K1, Z16
+	VMOVUPS.Z    192(SI), K1, Z16
 	VADDPS       Z16, Z7, Z7
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z16
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z16
 	VADDPS       Z16, Z8, Z8
-	VMOVUPS      64(BX), Z16
+	VMOVUPS      64(SI), Z16
 	VADDPS       Z16, Z9, Z9
-	VMOVUPS      128(BX), Z16
+	VMOVUPS      128(SI), Z16
 	VADDPS       Z16, Z10, Z10
-	VMOVUPS.Z    192(BX), K1, Z16
+	VMOVUPS.Z    192(SI), K1, Z16
 	VADDPS       Z16, Z11, Z11
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z16
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z16
 	VADDPS       Z16, Z12, Z12
-	VMOVUPS      64(BX), Z16
+	VMOVUPS      64(SI), Z16
 	VADDPS       Z16, Z13, Z13
-	VMOVUPS      128(BX), Z16
+	VMOVUPS      128(SI), Z16
 	VADDPS       Z16, Z14, Z14
-	VMOVUPS.Z    192(BX), K1, Z16
+	VMOVUPS.Z    192(SI), K1, Z16
 	VADDPS       Z16, Z15, Z15
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	VMOVUPS Z2, 128(SI)
+	VMOVUPS Z3, 192(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z4, (SI)
+	VMOVUPS Z5, 64(SI)
+	VMOVUPS Z6, 128(SI)
+	VMOVUPS Z7, 192(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z8, (SI)
+	VMOVUPS Z9, 64(SI)
+	VMOVUPS Z10, 128(SI)
+	VMOVUPS Z11, 192(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z12, (SI)
+	VMOVUPS Z13, 64(SI)
+	VMOVUPS Z14, 128(SI)
+	VMOVUPS Z15, 192(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
+	VMOVUPS Z3, K1, 192(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z4, (BX)
 	VMOVUPS Z5, 64(BX)
 	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
+	VMOVUPS Z7, K1, 192(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z8, (BX)
 	VMOVUPS Z9, 64(BX)
 	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
+	VMOVUPS Z11, K1, 192(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z12, (BX)
 	VMOVUPS Z13, 64(BX)
 	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, 192(BX)
+	VMOVUPS Z15, K1, 192(BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, (DX)
-	VMOVUPS Z1, 64(DX)
-	VMOVUPS Z2, 128(DX)
-	VMOVUPS Z3, K1, 192(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z4, (DX)
-	VMOVUPS Z5, 64(DX)
-	VMOVUPS Z6, 128(DX)
-	VMOVUPS Z7, K1, 192(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z8, (DX)
-	VMOVUPS Z9, 64(DX)
-	VMOVUPS Z10, 128(DX)
-	VMOVUPS Z11, K1, 192(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z12, (DX)
-	VMOVUPS Z13, 64(DX)
-	VMOVUPS Z14, 128(DX)
-	VMOVUPS Z15, K1, 192(DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+32, 8(SP)
 	DECQ 24(SP)
 
@@ -5203,12 +5180,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile64x5(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile64x5(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -5223,26 +5201,10 @@ TEXT ·avx512Tile64x5(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	PREFETCHT1 64(SI)
-	PREFETCHT1 128(SI)
-	PREFETCHT1 192(SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -5263,340 +5225,354 @@ test4:
 	VXORPS     Z17, Z17, Z17
 	VXORPS     Z18, Z18, Z18
 	VXORPS     Z19, Z19, Z19
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DI
-	MOVQ       24(DX), R8
-	MOVQ       32(DX), DX
-	MOVQ       Block_A+0(AX), R9
-	MOVQ       Block_Depth+0(AX), R10
-	MOVQ       Block_BStep+0(AX), R11
-	SHLQ       $0x02, R11
-	XORQ       R12, R12
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), R9
+	MOVQ       32(BX), BX
+	MOVQ       Block_A+0(AX), R10
+	MOVQ       Block_Depth+0(AX), R11
+	MOVQ       Block_BStep+0(AX), R12
+	SHLQ       $0x02, R12
+	XORQ       R13, R13
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (R9), Z20
-	VMOVUPS      64(R9), Z21
-	VMOVUPS      128(R9), Z22
-	VMOVUPS      192(R9), Z23
-	VBROADCASTSS (BX)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z0
-	VFMADD231PS  Z21, Z24, Z1
-	VFMADD231PS  Z22, Z24, Z2
-	VFMADD231PS  Z23, Z24, Z3
-	VBROADCASTSS (SI)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z4
-	VFMADD231PS  Z21, Z24, Z5
-	VFMADD231PS  Z22, Z24, Z6
-	VFMADD231PS  Z23, Z24, Z7
-	VBROADCASTSS (DI)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z8
-	VFMADD231PS  Z21, Z24, Z9
-	VFMADD231PS  Z22, Z24, Z10
-	VFMADD231PS  Z23, Z24, Z11
-	VBROADCASTSS (R8)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z12
-	VFMADD231PS  Z21, Z24, Z13
-	VFMADD231PS  Z22, Z24, Z14
-	VFMADD231PS  Z23, Z24, Z15
-	VBROADCASTSS (DX)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z16
-	VFMADD231PS  Z21, Z24, Z17
-	VFMADD231PS  Z22, Z24, Z18
-	VFMADD231PS  Z23, Z24, Z19
-	ADDQ         R11, R12
-	VMOVUPS      256(R9), Z20
-	VMOVUPS      320(R9), Z21
-	VMOVUPS      384(R9), Z22
-	VMOVUPS      448(R9), Z23
-	VBROADCASTSS (BX)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z0
-	VFMADD231PS  Z21, Z24, Z1
-	VFMADD231PS  Z22, Z24, Z2
-	VFMADD231PS  Z23, Z24, Z3
-	VBROADCASTSS (SI)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z4
-	VFMADD231PS  Z21, Z24, Z5
-	VFMADD231PS  Z22, Z24, Z6
-	VFMADD231PS  Z23, Z24, Z7
-	VBROADCASTSS (DI)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z8
-	VFMADD231PS  Z21, Z24, Z9
-	VFMADD231PS  Z22, Z24, Z10
-	VFMADD231PS  Z23, Z24, Z11
-	VBROADCASTSS (R8)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z12
-	VFMADD231PS  Z21, Z24, Z13
-	VFMADD231PS  Z22, Z24, Z14
-	VFMADD231PS  Z23, Z24, Z15
-	VBROADCASTSS (DX)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z16
-	VFMADD231PS  Z21, Z24, Z17
-	VFMADD231PS  Z22, Z24, Z18
-	VFMADD231PS  Z23, Z24, Z19
-	ADDQ         R11, R12
-	VMOVUPS      512(R9), Z20
-	VMOVUPS      576(R9), Z21
-	VMOVUPS      640(R9), Z22
-	VMOVUPS      704(R9), Z23
-	VBROADCASTSS (BX)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z0
-	VFMADD231PS  Z21, Z24, Z1
-	VFMADD231PS  Z22, Z24, Z2
-	VFMADD231PS  Z23, Z24, Z3
-	VBROADCASTSS (SI)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z4
-	VFMADD231PS  Z21, Z24, Z5
-	VFMADD231PS  Z22, Z24, Z6
-	VFMADD231PS  Z23, Z24, Z7
-	VBROADCASTSS (DI)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z8
-	VFMADD231PS  Z21, Z24, Z9
-	VFMADD231PS  Z22, Z24, Z10
-	VFMADD231PS  Z23, Z24, Z11
-	VBROADCASTSS (R8)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z12
-	VFMADD231PS  Z21, Z24, Z13
-	VFMADD231PS  Z22, Z24, Z14
-	VFMADD231PS  Z23, Z24, Z15
-	VBROADCASTSS (DX)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z16
-	VFMADD231PS  Z21, Z24, Z17
-	VFMADD231PS  Z22, Z24, Z18
-	VFMADD231PS  Z23, Z24, Z19
-	ADDQ         R11, R12
-	VMOVUPS      768(R9), Z20
-	VMOVUPS      832(R9), Z21
-	VMOVUPS      896(R9), Z22
-	VMOVUPS      960(R9), Z23
-	VBROADCASTSS (BX)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z0
-	VFMADD231PS  Z21, Z24, Z1
-	VFMADD231PS  Z22, Z24, Z2
-	VFMADD231PS  Z23, Z24, Z3
-	VBROADCASTSS (SI)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z4
-	VFMADD231PS  Z21, Z24, Z5
-	VFMADD231PS  Z22, Z24, Z6
-	VFMADD231PS  Z23, Z24, Z7
-	VBROADCASTSS (DI)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z8
-	VFMADD231PS  Z21, Z24, Z9
-	VFMADD231PS  Z22, Z24, Z10
-	VFMADD231PS  Z23, Z24, Z11
-	VBROADCASTSS (R8)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z12
-	VFMADD231PS  Z21, Z24, Z13
-	VFMADD231PS  Z22, Z24, Z14
-	VFMADD231PS  Z23, Z24, Z15
-	VBROADCASTSS (DX)(R12*1), Z24
-	VFMADD231PS  Z20, Z24, Z16
-	VFMADD231PS  Z21, Z24, Z17
-	VFMADD231PS  Z22, Z24, Z18
-	VFMADD231PS  Z23, Z24, Z19
-	ADDQ         R11, R12
-	ADDQ         $+1024, R9
-	SUBQ         $+4, R10
+loop3:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	PREFETCHT1 192(CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R10, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (R9), Z20
-	VMOVUPS      64(R9), Z21
-	VMOVUPS      128(R9), Z22
-	VMOVUPS      192(R9), Z23
-	VBROADCASTSS (BX)(R12*1), Z24
+skip5:
+	VMOVUPS      (R10), Z20
+	VMOVUPS      64(R10), Z21
+	VMOVUPS      128(R10), Z22
+	VMOVUPS      192(R10), Z23
+	VBROADCASTSS (SI)(R13*1), Z24
 	VFMADD231PS  Z20, Z24, Z0
 	VFMADD231PS  Z21, Z24, Z1
 	VFMADD231PS  Z22, Z24, Z2
 	VFMADD231PS  Z23, Z24, Z3
-	VBROADCASTSS (SI)(R12*1), Z24
+	VBROADCASTSS (DI)(R13*1), Z24
 	VFMADD231PS  Z20, Z24, Z4
 	VFMADD231PS  Z21, Z24, Z5
 	VFMADD231PS  Z22, Z24, Z6
 	VFMADD231PS  Z23, Z24, Z7
-	VBROADCASTSS (DI)(R12*1), Z24
+	VBROADCASTSS (R8)(R13*1), Z24
 	VFMADD231PS  Z20, Z24, Z8
 	VFMADD231PS  Z21, Z24, Z9
 	VFMADD231PS  Z22, Z24, Z10
 	VFMADD231PS  Z23, Z24, Z11
-	VBROADCASTSS (R8)(R12*1), Z24
+	VBROADCASTSS (R9)(R13*1), Z24
 	VFMADD231PS  Z20, Z24, Z12
 	VFMADD231PS  Z21, Z24, Z13
 	VFMADD231PS  Z22, Z24, Z14
 	VFMADD231PS  Z23, Z24, Z15
-	VBROADCASTSS (DX)(R12*1), Z24
+	VBROADCASTSS (BX)(R13*1), Z24
 	VFMADD231PS  Z20, Z24, Z16
 	VFMADD231PS  Z21, Z24, Z17
 	VFMADD231PS  Z22, Z24, Z18
 	VFMADD231PS  Z23, Z24, Z19
-	ADDQ         R11, R12
-	ADDQ         $+256, R9
-	SUBQ         $+1, R10
+	ADDQ         R12, R13
+	VMOVUPS      256(R10), Z20
+	VMOVUPS      320(R10), Z21
+	VMOVUPS      384(R10), Z22
+	VMOVUPS      448(R10), Z23
+	VBROADCASTSS (SI)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z0
+	VFMADD231PS  Z21, Z24, Z1
+	VFMADD231PS  Z22, Z24, Z2
+	VFMADD231PS  Z23, Z24, Z3
+	VBROADCASTSS (DI)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z4
+	VFMADD231PS  Z21, Z24, Z5
+	VFMADD231PS  Z22, Z24, Z6
+	VFMADD231PS  Z23, Z24, Z7
+	VBROADCASTSS (R8)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z8
+	VFMADD231PS  Z21, Z24, Z9
+	VFMADD231PS  Z22, Z24, Z10
+	VFMADD231PS  Z23, Z24, Z11
+	VBROADCASTSS (R9)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z12
+	VFMADD231PS  Z21, Z24, Z13
+	VFMADD231PS  Z22, Z24, Z14
+	VFMADD231PS  Z23, Z24, Z15
+	VBROADCASTSS (BX)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z16
+	VFMADD231PS  Z21, Z24, Z17
+	VFMADD231PS  Z22, Z24, Z18
+	VFMADD231PS  Z23, Z24, Z19
+	ADDQ         R12, R13
+	VMOVUPS      512(R10), Z20
+	VMOVUPS      576(R10), Z21
+	VMOVUPS      640(R10), Z22
+	VMOVUPS      704(R10), Z23
+	VBROADCASTSS (SI)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z0
+	VFMADD231PS  Z21, Z24, Z1
+	VFMADD231PS  Z22, Z24, Z2
+	VFMADD231PS  Z23, Z24, Z3
+	VBROADCASTSS (DI)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z4
+	VFMADD231PS  Z21, Z24, Z5
+	VFMADD231PS  Z22, Z24, Z6
+	VFMADD231PS  Z23, Z24, Z7
+	VBROADCASTSS (R8)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z8
+	VFMADD231PS  Z21, Z24, Z9
+	VFMADD231PS  Z22, Z24, Z10
+	VFMADD231PS  Z23, Z24, Z11
+	VBROADCASTSS (R9)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z12
+	VFMADD231PS  Z21, Z24, Z13
+	VFMADD231PS  Z22, Z24, Z14
+	VFMADD231PS  Z23, Z24, Z15
+	VBROADCASTSS (BX)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z16
+	VFMADD231PS  Z21, Z24, Z17
+	VFMADD231PS  Z22, Z24, Z18
+	VFMADD231PS  Z23, Z24, Z19
+	ADDQ         R12, R13
+	VMOVUPS      768(R10), Z20
+	VMOVUPS      832(R10), Z21
+	VMOVUPS      896(R10), Z22
+	VMOVUPS      960(R10), Z23
+	VBROADCASTSS (SI)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z0
+	VFMADD231PS  Z21, Z24, Z1
+	VFMADD231PS  Z22, Z24, Z2
+	VFMADD231PS  Z23, Z24, Z3
+	VBROADCASTSS (DI)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z4
+	VFMADD231PS  Z21, Z24, Z5
+	VFMADD231PS  Z22, Z24, Z6
+	VFMADD231PS  Z23, Z24, Z7
+	VBROADCASTSS (R8)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z8
+	VFMADD231PS  Z21, Z24, Z9
+	VFMADD231PS  Z22, Z24, Z10
+	VFMADD231PS  Z23, Z24, Z11
+	VBROADCASTSS (R9)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z12
+	VFMADD231PS  Z21, Z24, Z13
+	VFMADD231PS  Z22, Z24, Z14
+	VFMADD231PS  Z23, Z24, Z15
+	VBROADCASTSS (BX)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z16
+	VFMADD231PS  Z21, Z24, Z17
+	VFMADD231PS  Z22, Z24, Z18
+	VFMADD231PS  Z23, Z24, Z19
+	ADDQ         R12, R13
+	ADDQ         $+1024, R10
+	SUBQ         $+4, R11
 
-test8:
-	CMPQ         R10, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+48, DX
-	VPBROADCASTD DX, Z20
+test4:
+	CMPQ R11, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R10), Z20
+	VMOVUPS      64(R10), Z21
+	VMOVUPS      128(R10), Z22
+	VMOVUPS      192(R10), Z23
+	VBROADCASTSS (SI)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z0
+	VFMADD231PS  Z21, Z24, Z1
+	VFMADD231PS  Z22, Z24, Z2
+	VFMADD231PS  Z23, Z24, Z3
+	VBROADCASTSS (DI)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z4
+	VFMADD231PS  Z21, Z24, Z5
+	VFMADD231PS  Z22, Z24, Z6
+	VFMADD231PS  Z23, Z24, Z7
+	VBROADCASTSS (R8)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z8
+	VFMADD231PS  Z21, Z24, Z9
+	VFMADD231PS  Z22, Z24, Z10
+	VFMADD231PS  Z23, Z24, Z11
+	VBROADCASTSS (R9)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z12
+	VFMADD231PS  Z21, Z24, Z13
+	VFMADD231PS  Z22, Z24, Z14
+	VFMADD231PS  Z23, Z24, Z15
+	VBROADCASTSS (BX)(R13*1), Z24
+	VFMADD231PS  Z20, Z24, Z16
+	VFMADD231PS  Z21, Z24, Z17
+	VFMADD231PS  Z22, Z24, Z18
+	VFMADD231PS  Z23, Z24, Z19
+	ADDQ         R12, R13
+	ADDQ         $+256, R10
+	SUBQ         $+1, R11
+
+test7:
+	CMPQ         R11, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+48, BX
+	VPBROADCASTD BX, Z20
 	VPCMPGTD     laneIndices<>+0(SB), Z20, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z20
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z20
 	VADDPS       Z20, Z0, Z0
-	VMOVUPS      64(BX), Z20
+	VMOVUPS      64(SI), Z20
 	VADDPS       Z20, Z1, Z1
-	VMOVUPS      128(BX), Z20
+	VMOVUPS      128(SI), Z20
 	VADDPS       Z20, Z2, Z2
-	VMOVUPS.Z    192(BX), K1, Z20
+	VMOVUPS.Z    192(SI), K1, Z20
 	VADDPS       Z20, Z3, Z3
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z20
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z20
 	VADDPS       Z20, Z4, Z4
-	VMOVUPS      64(BX), Z20
+	VMOVUPS      64(SI), Z20
 	VADDPS       Z20, Z5, Z5
-	VMOVUPS      128(BX), Z20
+	VMOVUPS      128(SI), Z20
 	VADDPS       Z20, Z6, Z6
-	VMOVUPS.Z    192(BX), K1, Z20
+	VMOVUPS.Z    192(SI), K1, Z20
 	VADDPS       Z20, Z7, Z7
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z20
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z20
 	VADDPS       Z20, Z8, Z8
-	VMOVUPS      64(BX), Z20
+	VMOVUPS      64(SI), Z20
 	VADDPS       Z20, Z9, Z9
-	VMOVUPS      128(BX), Z20
+	VMOVUPS      128(SI), Z20
 	VADDPS       Z20, Z10, Z10
-	VMOVUPS.Z    192(BX), K1, Z20
+	VMOVUPS.Z    192(SI), K1, Z20
 	VADDPS       Z20, Z11, Z11
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z20
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z20
 	VADDPS       Z20, Z12, Z12
-	VMOVUPS      64(BX), Z20
+	VMOVUPS      64(SI), Z20
 	VADDPS       Z20, Z13, Z13
-	VMOVUPS      128(BX), Z20
+	VMOVUPS      128(SI), Z20
 	VADDPS       Z20, Z14, Z14
-	VMOVUPS.Z    192(BX), K1, Z20
+	VMOVUPS.Z    192(SI), K1, Z20
 	VADDPS       Z20, Z15, Z15
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z20
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z20
 	VADDPS       Z20, Z16, Z16
-	VMOVUPS      64(BX), Z20
+	VMOVUPS      64(SI), Z20
 	VADDPS       Z20, Z17, Z17
-	VMOVUPS      128(BX), Z20
+	VMOVUPS      128(SI), Z20
 	VADDPS       Z20, Z18, Z18
-	VMOVUPS.Z    192(BX), K1, Z20
+	VMOVUPS.Z    192(SI), K1, Z20
 	VADDPS       Z20, Z19, Z19
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	VMOVUPS Z2, 128(SI)
+	VMOVUPS Z3, 192(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z4, (SI)
+	VMOVUPS Z5, 64(SI)
+	VMOVUPS Z6, 128(SI)
+	VMOVUPS Z7, 192(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z8, (SI)
+	VMOVUPS Z9, 64(SI)
+	VMOVUPS Z10, 128(SI)
+	VMOVUPS Z11, 192(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z12, (SI)
+	VMOVUPS Z13, 64(SI)
+	VMOVUPS Z14, 128(SI)
+	VMOVUPS Z15, 192(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z16, (SI)
+	VMOVUPS Z17, 64(SI)
+	VMOVUPS Z18, 128(SI)
+	VMOVUPS Z19, 192(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
+	VMOVUPS Z3, K1, 192(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z4, (BX)
 	VMOVUPS Z5, 64(BX)
 	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
+	VMOVUPS Z7, K1, 192(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z8, (BX)
 	VMOVUPS Z9, 64(BX)
 	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
+	VMOVUPS Z11, K1, 192(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z12, (BX)
 	VMOVUPS Z13, 64(BX)
 	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, 192(BX)
+	VMOVUPS Z15, K1, 192(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z16, (BX)
 	VMOVUPS Z17, 64(BX)
 	VMOVUPS Z18, 128(BX)
-	VMOVUPS Z19, 192(BX)
+	VMOVUPS Z19, K1, 192(BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, (DX)
-	VMOVUPS Z1, 64(DX)
-	VMOVUPS Z2, 128(DX)
-	VMOVUPS Z3, K1, 192(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z4, (DX)
-	VMOVUPS Z5, 64(DX)
-	VMOVUPS Z6, 128(DX)
-	VMOVUPS Z7, K1, 192(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z8, (DX)
-	VMOVUPS Z9, 64(DX)
-	VMOVUPS Z10, 128(DX)
-	VMOVUPS Z11, K1, 192(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z12, (DX)
-	VMOVUPS Z13, 64(DX)
-	VMOVUPS Z14, 128(DX)
-	VMOVUPS Z15, K1, 192(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z16, (DX)
-	VMOVUPS Z17, 64(DX)
-	VMOVUPS Z18, 128(DX)
-	VMOVUPS Z19, K1, 192(DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+40, 8(SP)
 	DECQ 24(SP)
 
@@ -5604,12 +5580,13 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512Tile64x6(b *byte)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·avx512Tile64x6(SB), NOSPLIT, $32-8
 	MOVQ     b+0(FP), AX
 	VSTMXCSR (SP)
@@ -5624,26 +5601,10 @@ TEXT ·avx512Tile64x6(SB), NOSPLIT, $32-8
 	MOVQ     Block_Tiles+0(AX), CX
 	MOVQ     CX, 24(SP)
 	MOVQ     Block_Ahead+0(AX), CX
+	MOVQ     Block_SoonWait+0(AX), DX
 	JMP      test2
 
 loop1:
-	MOVQ Block_Soon+0(AX), DX
-	MOVQ Block_SoonPerTile+0(AX), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ BX, Block_Soon+0(AX)
-	JMP  test4
-
-loop3:
-	MOVQ       (DX), SI
-	PREFETCHT1 (SI)
-	PREFETCHT1 64(SI)
-	PREFETCHT1 128(SI)
-	PREFETCHT1 192(SI)
-	ADDQ       $+8, DX
-
-test4:
-	CMPQ       DX, BX
-	JB         loop3
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -5668,390 +5629,404 @@ test4:
 	VXORPS     Z21, Z21, Z21
 	VXORPS     Z22, Z22, Z22
 	VXORPS     Z23, Z23, Z23
-	MOVQ       16(SP), DX
-	MOVQ       Block_CStep+0(AX), BX
-	SHLQ       $0x02, BX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	PREFETCHT0 (DX)
-	PREFETCHT0 64(DX)
-	PREFETCHT0 128(DX)
-	PREFETCHT0 192(DX)
-	ADDQ       BX, DX
-	MOVQ       8(SP), DX
-	MOVQ       (DX), BX
-	MOVQ       8(DX), SI
-	MOVQ       16(DX), DI
-	MOVQ       24(DX), R8
-	MOVQ       32(DX), R9
-	MOVQ       40(DX), DX
-	MOVQ       Block_A+0(AX), R10
-	MOVQ       Block_Depth+0(AX), R11
-	MOVQ       Block_BStep+0(AX), R12
-	SHLQ       $0x02, R12
-	XORQ       R13, R13
-	JMP        test6
+	MOVQ       16(SP), BX
+	MOVQ       Block_CStep+0(AX), SI
+	SHLQ       $0x02, SI
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       SI, BX
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), R9
+	MOVQ       32(BX), R10
+	MOVQ       40(BX), BX
+	MOVQ       Block_A+0(AX), R11
+	MOVQ       Block_Depth+0(AX), R12
+	MOVQ       Block_BStep+0(AX), R13
+	SHLQ       $0x02, R13
+	XORQ       R14, R14
+	JMP        test4
 
-loop5:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         Block_AheadBytes+0(AX), CX
-	VMOVUPS      (R10), Z24
-	VMOVUPS      64(R10), Z25
-	VMOVUPS      128(R10), Z26
-	VMOVUPS      192(R10), Z27
-	VBROADCASTSS (BX)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VFMADD231PS  Z25, Z28, Z1
-	VFMADD231PS  Z26, Z28, Z2
-	VFMADD231PS  Z27, Z28, Z3
-	VBROADCASTSS (SI)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z4
-	VFMADD231PS  Z25, Z28, Z5
-	VFMADD231PS  Z26, Z28, Z6
-	VFMADD231PS  Z27, Z28, Z7
-	VBROADCASTSS (DI)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z8
-	VFMADD231PS  Z25, Z28, Z9
-	VFMADD231PS  Z26, Z28, Z10
-	VFMADD231PS  Z27, Z28, Z11
-	VBROADCASTSS (R8)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z12
-	VFMADD231PS  Z25, Z28, Z13
-	VFMADD231PS  Z26, Z28, Z14
-	VFMADD231PS  Z27, Z28, Z15
-	VBROADCASTSS (R9)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z16
-	VFMADD231PS  Z25, Z28, Z17
-	VFMADD231PS  Z26, Z28, Z18
-	VFMADD231PS  Z27, Z28, Z19
-	VBROADCASTSS (DX)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z20
-	VFMADD231PS  Z25, Z28, Z21
-	VFMADD231PS  Z26, Z28, Z22
-	VFMADD231PS  Z27, Z28, Z23
-	ADDQ         R12, R13
-	VMOVUPS      256(R10), Z24
-	VMOVUPS      320(R10), Z25
-	VMOVUPS      384(R10), Z26
-	VMOVUPS      448(R10), Z27
-	VBROADCASTSS (BX)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VFMADD231PS  Z25, Z28, Z1
-	VFMADD231PS  Z26, Z28, Z2
-	VFMADD231PS  Z27, Z28, Z3
-	VBROADCASTSS (SI)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z4
-	VFMADD231PS  Z25, Z28, Z5
-	VFMADD231PS  Z26, Z28, Z6
-	VFMADD231PS  Z27, Z28, Z7
-	VBROADCASTSS (DI)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z8
-	VFMADD231PS  Z25, Z28, Z9
-	VFMADD231PS  Z26, Z28, Z10
-	VFMADD231PS  Z27, Z28, Z11
-	VBROADCASTSS (R8)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z12
-	VFMADD231PS  Z25, Z28, Z13
-	VFMADD231PS  Z26, Z28, Z14
-	VFMADD231PS  Z27, Z28, Z15
-	VBROADCASTSS (R9)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z16
-	VFMADD231PS  Z25, Z28, Z17
-	VFMADD231PS  Z26, Z28, Z18
-	VFMADD231PS  Z27, Z28, Z19
-	VBROADCASTSS (DX)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z20
-	VFMADD231PS  Z25, Z28, Z21
-	VFMADD231PS  Z26, Z28, Z22
-	VFMADD231PS  Z27, Z28, Z23
-	ADDQ         R12, R13
-	VMOVUPS      512(R10), Z24
-	VMOVUPS      576(R10), Z25
-	VMOVUPS      640(R10), Z26
-	VMOVUPS      704(R10), Z27
-	VBROADCASTSS (BX)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VFMADD231PS  Z25, Z28, Z1
-	VFMADD231PS  Z26, Z28, Z2
-	VFMADD231PS  Z27, Z28, Z3
-	VBROADCASTSS (SI)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z4
-	VFMADD231PS  Z25, Z28, Z5
-	VFMADD231PS  Z26, Z28, Z6
-	VFMADD231PS  Z27, Z28, Z7
-	VBROADCASTSS (DI)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z8
-	VFMADD231PS  Z25, Z28, Z9
-	VFMADD231PS  Z26, Z28, Z10
-	VFMADD231PS  Z27, Z28, Z11
-	VBROADCASTSS (R8)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z12
-	VFMADD231PS  Z25, Z28, Z13
-	VFMADD231PS  Z26, Z28, Z14
-	VFMADD231PS  Z27, Z28, Z15
-	VBROADCASTSS (R9)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z16
-	VFMADD231PS  Z25, Z28, Z17
-	VFMADD231PS  Z26, Z28, Z18
-	VFMADD231PS  Z27, Z28, Z19
-	VBROADCASTSS (DX)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z20
-	VFMADD231PS  Z25, Z28, Z21
-	VFMADD231PS  Z26, Z28, Z22
-	VFMADD231PS  Z27, Z28, Z23
-	ADDQ         R12, R13
-	VMOVUPS      768(R10), Z24
-	VMOVUPS      832(R10), Z25
-	VMOVUPS      896(R10), Z26
-	VMOVUPS      960(R10), Z27
-	VBROADCASTSS (BX)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VFMADD231PS  Z25, Z28, Z1
-	VFMADD231PS  Z26, Z28, Z2
-	VFMADD231PS  Z27, Z28, Z3
-	VBROADCASTSS (SI)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z4
-	VFMADD231PS  Z25, Z28, Z5
-	VFMADD231PS  Z26, Z28, Z6
-	VFMADD231PS  Z27, Z28, Z7
-	VBROADCASTSS (DI)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z8
-	VFMADD231PS  Z25, Z28, Z9
-	VFMADD231PS  Z26, Z28, Z10
-	VFMADD231PS  Z27, Z28, Z11
-	VBROADCASTSS (R8)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z12
-	VFMADD231PS  Z25, Z28, Z13
-	VFMADD231PS  Z26, Z28, Z14
-	VFMADD231PS  Z27, Z28, Z15
-	VBROADCASTSS (R9)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z16
-	VFMADD231PS  Z25, Z28, Z17
-	VFMADD231PS  Z26, Z28, Z18
-	VFMADD231PS  Z27, Z28, Z19
-	VBROADCASTSS (DX)(R13*1), Z28
-	VFMADD231PS  Z24, Z28, Z20
-	VFMADD231PS  Z25, Z28, Z21
-	VFMADD231PS  Z26, Z28, Z22
-	VFMADD231PS  Z27, Z28, Z23
-	ADDQ         R12, R13
-	ADDQ         $+1024, R10
-	SUBQ         $+4, R11
+loop3:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	PREFETCHT1 192(CX)
+	ADDQ       Block_AheadBytes+0(AX), CX
+	DECQ       DX
+	JNE        skip5
+	MOVQ       Block_Soon+0(AX), DX
+	MOVQ       (DX), DX
+	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
+	ADDQ       $+8, Block_Soon+0(AX)
+	XORQ       DX, DX
+	DECQ       Block_SoonLeft+0(AX)
+	CMOVQNE    Block_SoonEvery+0(AX), DX
 
-test6:
-	CMPQ R11, $+4
-	JGE  loop5
-	JMP  test8
-
-loop7:
-	VMOVUPS      (R10), Z24
-	VMOVUPS      64(R10), Z25
-	VMOVUPS      128(R10), Z26
-	VMOVUPS      192(R10), Z27
-	VBROADCASTSS (BX)(R13*1), Z28
+skip5:
+	VMOVUPS      (R11), Z24
+	VMOVUPS      64(R11), Z25
+	VMOVUPS      128(R11), Z26
+	VMOVUPS      192(R11), Z27
+	VBROADCASTSS (SI)(R14*1), Z28
 	VFMADD231PS  Z24, Z28, Z0
 	VFMADD231PS  Z25, Z28, Z1
 	VFMADD231PS  Z26, Z28, Z2
 	VFMADD231PS  Z27, Z28, Z3
-	VBROADCASTSS (SI)(R13*1), Z28
+	VBROADCASTSS (DI)(R14*1), Z28
 	VFMADD231PS  Z24, Z28, Z4
 	VFMADD231PS  Z25, Z28, Z5
 	VFMADD231PS  Z26, Z28, Z6
 	VFMADD231PS  Z27, Z28, Z7
-	VBROADCASTSS (DI)(R13*1), Z28
+	VBROADCASTSS (R8)(R14*1), Z28
 	VFMADD231PS  Z24, Z28, Z8
 	VFMADD231PS  Z25, Z28, Z9
 	VFMADD231PS  Z26, Z28, Z10
 	VFMADD231PS  Z27, Z28, Z11
-	VBROADCASTSS (R8)(R13*1), Z28
+	VBROADCASTSS (R9)(R14*1), Z28
 	VFMADD231PS  Z24, Z28, Z12
 	VFMADD231PS  Z25, Z28, Z13
 	VFMADD231PS  Z26, Z28, Z14
 	VFMADD231PS  Z27, Z28, Z15
-	VBROADCASTSS (R9)(R13*1), Z28
+	VBROADCASTSS (R10)(R14*1), Z28
 	VFMADD231PS  Z24, Z28, Z16
 	VFMADD231PS  Z25, Z28, Z17
 	VFMADD231PS  Z26, Z28, Z18
 	VFMADD231PS  Z27, Z28, Z19
-	VBROADCASTSS (DX)(R13*1), Z28
+	VBROADCASTSS (BX)(R14*1), Z28
 	VFMADD231PS  Z24, Z28, Z20
 	VFMADD231PS  Z25, Z28, Z21
 	VFMADD231PS  Z26, Z28, Z22
 	VFMADD231PS  Z27, Z28, Z23
-	ADDQ         R12, R13
-	ADDQ         $+256, R10
-	SUBQ         $+1, R11
+	ADDQ         R13, R14
+	VMOVUPS      256(R11), Z24
+	VMOVUPS      320(R11), Z25
+	VMOVUPS      384(R11), Z26
+	VMOVUPS      448(R11), Z27
+	VBROADCASTSS (SI)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (DI)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z4
+	VFMADD231PS  Z25, Z28, Z5
+	VFMADD231PS  Z26, Z28, Z6
+	VFMADD231PS  Z27, Z28, Z7
+	VBROADCASTSS (R8)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z8
+	VFMADD231PS  Z25, Z28, Z9
+	VFMADD231PS  Z26, Z28, Z10
+	VFMADD231PS  Z27, Z28, Z11
+	VBROADCASTSS (R9)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z12
+	VFMADD231PS  Z25, Z28, Z13
+	VFMADD231PS  Z26, Z28, Z14
+	VFMADD231PS  Z27, Z28, Z15
+	VBROADCASTSS (R10)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z16
+	VFMADD231PS  Z25, Z28, Z17
+	VFMADD231PS  Z26, Z28, Z18
+	VFMADD231PS  Z27, Z28, Z19
+	VBROADCASTSS (BX)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z20
+	VFMADD231PS  Z25, Z28, Z21
+	VFMADD231PS  Z26, Z28, Z22
+	VFMADD231PS  Z27, Z28, Z23
+	ADDQ         R13, R14
+	VMOVUPS      512(R11), Z24
+	VMOVUPS      576(R11), Z25
+	VMOVUPS      640(R11), Z26
+	VMOVUPS      704(R11), Z27
+	VBROADCASTSS (SI)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (DI)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z4
+	VFMADD231PS  Z25, Z28, Z5
+	VFMADD231PS  Z26, Z28, Z6
+	VFMADD231PS  Z27, Z28, Z7
+	VBROADCASTSS (R8)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z8
+	VFMADD231PS  Z25, Z28, Z9
+	VFMADD231PS  Z26, Z28, Z10
+	VFMADD231PS  Z27, Z28, Z11
+	VBROADCASTSS (R9)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z12
+	VFMADD231PS  Z25, Z28, Z13
+	VFMADD231PS  Z26, Z28, Z14
+	VFMADD231PS  Z27, Z28, Z15
+	VBROADCASTSS (R10)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z16
+	VFMADD231PS  Z25, Z28, Z17
+	VFMADD231PS  Z26, Z28, Z18
+	VFMADD231PS  Z27, Z28, Z19
+	VBROADCASTSS (BX)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z20
+	VFMADD231PS  Z25, Z28, Z21
+	VFMADD231PS  Z26, Z28, Z22
+	VFMADD231PS  Z27, Z28, Z23
+	ADDQ         R13, R14
+	VMOVUPS      768(R11), Z24
+	VMOVUPS      832(R11), Z25
+	VMOVUPS      896(R11), Z26
+	VMOVUPS      960(R11), Z27
+	VBROADCASTSS (SI)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (DI)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z4
+	VFMADD231PS  Z25, Z28, Z5
+	VFMADD231PS  Z26, Z28, Z6
+	VFMADD231PS  Z27, Z28, Z7
+	VBROADCASTSS (R8)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z8
+	VFMADD231PS  Z25, Z28, Z9
+	VFMADD231PS  Z26, Z28, Z10
+	VFMADD231PS  Z27, Z28, Z11
+	VBROADCASTSS (R9)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z12
+	VFMADD231PS  Z25, Z28, Z13
+	VFMADD231PS  Z26, Z28, Z14
+	VFMADD231PS  Z27, Z28, Z15
+	VBROADCASTSS (R10)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z16
+	VFMADD231PS  Z25, Z28, Z17
+	VFMADD231PS  Z26, Z28, Z18
+	VFMADD231PS  Z27, Z28, Z19
+	VBROADCASTSS (BX)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z20
+	VFMADD231PS  Z25, Z28, Z21
+	VFMADD231PS  Z26, Z28, Z22
+	VFMADD231PS  Z27, Z28, Z23
+	ADDQ         R13, R14
+	ADDQ         $+1024, R11
+	SUBQ         $+4, R12
 
-test8:
-	CMPQ         R11, $+0
-	JG           loop7
-	MOVQ         Block_Rows+0(AX), DX
-	SUBQ         $+48, DX
-	VPBROADCASTD DX, Z24
+test4:
+	CMPQ R12, $+4
+	JGE  loop3
+	JMP  test7
+
+loop6:
+	VMOVUPS      (R11), Z24
+	VMOVUPS      64(R11), Z25
+	VMOVUPS      128(R11), Z26
+	VMOVUPS      192(R11), Z27
+	VBROADCASTSS (SI)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (DI)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z4
+	VFMADD231PS  Z25, Z28, Z5
+	VFMADD231PS  Z26, Z28, Z6
+	VFMADD231PS  Z27, Z28, Z7
+	VBROADCASTSS (R8)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z8
+	VFMADD231PS  Z25, Z28, Z9
+	VFMADD231PS  Z26, Z28, Z10
+	VFMADD231PS  Z27, Z28, Z11
+	VBROADCASTSS (R9)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z12
+	VFMADD231PS  Z25, Z28, Z13
+	VFMADD231PS  Z26, Z28, Z14
+	VFMADD231PS  Z27, Z28, Z15
+	VBROADCASTSS (R10)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z16
+	VFMADD231PS  Z25, Z28, Z17
+	VFMADD231PS  Z26, Z28, Z18
+	VFMADD231PS  Z27, Z28, Z19
+	VBROADCASTSS (BX)(R14*1), Z28
+	VFMADD231PS  Z24, Z28, Z20
+	VFMADD231PS  Z25, Z28, Z21
+	VFMADD231PS  Z26, Z28, Z22
+	VFMADD231PS  Z27, Z28, Z23
+	ADDQ         R13, R14
+	ADDQ         $+256, R11
+	SUBQ         $+1, R12
+
+test7:
+	CMPQ         R12, $+0
+	JG           loop6
+	MOVQ         Block_Rows+0(AX), BX
+	SUBQ         $+48, BX
+	VPBROADCASTD BX, Z24
 	VPCMPGTD     laneIndices<>+0(SB), Z24, K1
 	CMPB         Block_Accumulate+0(AX), $0x00
-	JE           skip9
-	MOVQ         16(SP), BX
-	MOVQ         Block_CStep+0(AX), SI
-	SHLQ         $0x02, SI
-	VMOVUPS      (BX), Z24
+	JE           skip8
+	MOVQ         16(SP), SI
+	MOVQ         Block_CStep+0(AX), DI
+	SHLQ         $0x02, DI
+	VMOVUPS      (SI), Z24
 	VADDPS       Z24, Z0, Z0
-	VMOVUPS      64(BX), Z24
+	VMOVUPS      64(SI), Z24
 	VADDPS       Z24, Z1, Z1
-	VMOVUPS      128(BX), Z24
+	VMOVUPS      128(SI), Z24
 	VADDPS       Z24, Z2, Z2
-	VMOVUPS.Z    192(BX), K1, Z24
+	VMOVUPS.Z    192(SI), K1, Z24
 	VADDPS       Z24, Z3, Z3
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z24
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z24
 	VADDPS       Z24, Z4, Z4
-	VMOVUPS      64(BX), Z24
+	VMOVUPS      64(SI), Z24
 	VADDPS       Z24, Z5, Z5
-	VMOVUPS      128(BX), Z24
+	VMOVUPS      128(SI), Z24
 	VADDPS       Z24, Z6, Z6
-	VMOVUPS.Z    192(BX), K1, Z24
+	VMOVUPS.Z    192(SI), K1, Z24
 	VADDPS       Z24, Z7, Z7
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z24
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z24
 	VADDPS       Z24, Z8, Z8
-	VMOVUPS      64(BX), Z24
+	VMOVUPS      64(SI), Z24
 	VADDPS       Z24, Z9, Z9
-	VMOVUPS      128(BX), Z24
+	VMOVUPS      128(SI), Z24
 	VADDPS       Z24, Z10, Z10
-	VMOVUPS.Z    192(BX), K1, Z24
+	VMOVUPS.Z    192(SI), K1, Z24
 	VADDPS       Z24, Z11, Z11
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z24
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z24
 	VADDPS       Z24, Z12, Z12
-	VMOVUPS      64(BX), Z24
+	VMOVUPS      64(SI), Z24
 	VADDPS       Z24, Z13, Z13
-	VMOVUPS      128(BX), Z24
+	VMOVUPS      128(SI), Z24
 	VADDPS       Z24, Z14, Z14
-	VMOVUPS.Z    192(BX), K1, Z24
+	VMOVUPS.Z    192(SI), K1, Z24
 	VADDPS       Z24, Z15, Z15
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z24
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z24
 	VADDPS       Z24, Z16, Z16
-	VMOVUPS      64(BX), Z24
+	VMOVUPS      64(SI), Z24
 	VADDPS       Z24, Z17, Z17
-	VMOVUPS      128(BX), Z24
+	VMOVUPS      128(SI), Z24
 	VADDPS       Z24, Z18, Z18
-	VMOVUPS.Z    192(BX), K1, Z24
+	VMOVUPS.Z    192(SI), K1, Z24
 	VADDPS       Z24, Z19, Z19
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Z24
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Z24
 	VADDPS       Z24, Z20, Z20
-	VMOVUPS      64(BX), Z24
+	VMOVUPS      64(SI), Z24
 	VADDPS       Z24, Z21, Z21
-	VMOVUPS      128(BX), Z24
+	VMOVUPS      128(SI), Z24
 	VADDPS       Z24, Z22, Z22
-	VMOVUPS.Z    192(BX), K1, Z24
+	VMOVUPS.Z    192(SI), K1, Z24
 	VADDPS       Z24, Z23, Z23
-	ADDQ         SI, BX
+	ADDQ         DI, SI
+
+skip8:
+	CMPQ    BX, $+16
+	JNE     skip9
+	MOVQ    16(SP), SI
+	MOVQ    Block_CStep+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	VMOVUPS Z2, 128(SI)
+	VMOVUPS Z3, 192(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z4, (SI)
+	VMOVUPS Z5, 64(SI)
+	VMOVUPS Z6, 128(SI)
+	VMOVUPS Z7, 192(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z8, (SI)
+	VMOVUPS Z9, 64(SI)
+	VMOVUPS Z10, 128(SI)
+	VMOVUPS Z11, 192(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z12, (SI)
+	VMOVUPS Z13, 64(SI)
+	VMOVUPS Z14, 128(SI)
+	VMOVUPS Z15, 192(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z16, (SI)
+	VMOVUPS Z17, 64(SI)
+	VMOVUPS Z18, 128(SI)
+	VMOVUPS Z19, 192(SI)
+	ADDQ    DI, SI
+	VMOVUPS Z20, (SI)
+	VMOVUPS Z21, 64(SI)
+	VMOVUPS Z22, 128(SI)
+	VMOVUPS Z23, 192(SI)
+	ADDQ    DI, SI
+	MOVQ    SI, 16(SP)
 
 skip9:
-	CMPQ    DX, $+16
-	JNE     skip10
+	CMPQ    BX, $+16
+	JE      skip10
 	MOVQ    16(SP), BX
 	MOVQ    Block_CStep+0(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, 192(BX)
+	VMOVUPS Z3, K1, 192(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z4, (BX)
 	VMOVUPS Z5, 64(BX)
 	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, 192(BX)
+	VMOVUPS Z7, K1, 192(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z8, (BX)
 	VMOVUPS Z9, 64(BX)
 	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, 192(BX)
+	VMOVUPS Z11, K1, 192(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z12, (BX)
 	VMOVUPS Z13, 64(BX)
 	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, 192(BX)
+	VMOVUPS Z15, K1, 192(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z16, (BX)
 	VMOVUPS Z17, 64(BX)
 	VMOVUPS Z18, 128(BX)
-	VMOVUPS Z19, 192(BX)
+	VMOVUPS Z19, K1, 192(BX)
 	ADDQ    SI, BX
 	VMOVUPS Z20, (BX)
 	VMOVUPS Z21, 64(BX)
 	VMOVUPS Z22, 128(BX)
-	VMOVUPS Z23, 192(BX)
+	VMOVUPS Z23, K1, 192(BX)
 	ADDQ    SI, BX
 	MOVQ    BX, 16(SP)
 
 skip10:
-	CMPQ    DX, $+16
-	JE      skip11
-	MOVQ    16(SP), DX
-	MOVQ    Block_CStep+0(AX), BX
-	SHLQ    $0x02, BX
-	VMOVUPS Z0, (DX)
-	VMOVUPS Z1, 64(DX)
-	VMOVUPS Z2, 128(DX)
-	VMOVUPS Z3, K1, 192(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z4, (DX)
-	VMOVUPS Z5, 64(DX)
-	VMOVUPS Z6, 128(DX)
-	VMOVUPS Z7, K1, 192(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z8, (DX)
-	VMOVUPS Z9, 64(DX)
-	VMOVUPS Z10, 128(DX)
-	VMOVUPS Z11, K1, 192(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z12, (DX)
-	VMOVUPS Z13, 64(DX)
-	VMOVUPS Z14, 128(DX)
-	VMOVUPS Z15, K1, 192(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z16, (DX)
-	VMOVUPS Z17, 64(DX)
-	VMOVUPS Z18, 128(DX)
-	VMOVUPS Z19, K1, 192(DX)
-	ADDQ    BX, DX
-	VMOVUPS Z20, (DX)
-	VMOVUPS Z21, 64(DX)
-	VMOVUPS Z22, 128(DX)
-	VMOVUPS Z23, K1, 192(DX)
-	ADDQ    BX, DX
-	MOVQ    DX, 16(SP)
-
-skip11:
 	ADDQ $+48, 8(SP)
 	DECQ 24(SP)
 
@@ -6059,6 +6034,7 @@ test2:
 	CMPQ     24(SP), $+0
 	JG       loop1
 	MOVQ     CX, Block_Ahead+0(AX)
+	MOVQ     DX, Block_SoonWait+0(AX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET

@@ -97,13 +97,18 @@ type Block struct {
 	// Ahead moves on by AheadBytes after every TermsPerFetch terms of a tile.
 	Ahead      plan.Addr
 	AheadBytes int
-	// Soon is where a list of addresses lies. Each tile takes SoonPerTile of them.
-	Soon        uintptr
-	SoonPerTile int
+	// Soon is where a list of SoonLeft addresses lies. The next is taken after SoonWait times
+	// TermsPerFetch terms, and the others SoonEvery apart. None is taken unless SoonWait is positive.
+	Soon                          uintptr
+	SoonLeft, SoonWait, SoonEvery int
 }
 
-// SetSoon points Soon at a list on the heap, which the caller keeps alive.
-func (b *Block) SetSoon(list []plan.Addr) { b.Soon = uintptr(unsafe.Pointer(&list[0])) }
+// SetSoon spreads a list over the next so many terms of tiles, or as much of it as they
+// can fetch. The list is on the heap, and the caller keeps it alive and unchanged.
+func (b *Block) SetSoon(list []plan.Addr, terms int) {
+	b.Soon, b.SoonLeft = uintptr(unsafe.Pointer(unsafe.SliceData(list))), len(list)
+	b.SoonWait, b.SoonEvery = min(len(list), 1), max(terms/TermsPerFetch/max(len(list), 1), 1)
+}
 
 // Sets returns the sets that this processor runs, best first.
 func Sets() []*Set { return append(native(), generic()) }

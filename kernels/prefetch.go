@@ -1,0 +1,38 @@
+package kernels
+
+import (
+	"github.com/shoal-ml/shoal/internal/plan"
+	"github.com/shoal-ml/shoal/kernels/internal/simd"
+)
+
+// A product is bound by arithmetic, so its tiles have time to fetch the operands that come next.
+// They take a list of addresses, each of which stands for PanelRows floats.
+
+// appendLines lists some terms of some rows of a left operand, or of some columns of a right one.
+func (t *task) appendLines(list []plan.Addr, o *operand, lines, terms span) []plan.Addr {
+	vectors, within := lines, terms
+	if o.perTerm {
+		vectors, within = terms, lines
+	}
+	step := t.set.PanelRows
+	for v := vectors.lo; v < vectors.hi; v++ {
+		first := t.plan.Addr(o.vectors, v)
+		for i := within.lo; i < within.hi; i += step {
+			list = append(list, first.Plus(i))
+		}
+	}
+	return list
+}
+
+// appendNextPanel lists what will be packed after a panel, if the tiles are enough to fetch
+// it without being held up.
+func (t *task) appendNextPanel(list []plan.Addr, a *operand, rows, panel span, stretch, tiles int) []plan.Addr {
+	row := panel.hi
+	if row == rows.hi {
+		row, stretch = rows.lo, stretch+1
+	}
+	if tiles < simd.TermsPerFetch || stretch == a.stretches() {
+		return list
+	}
+	return t.appendLines(list, a, t.panelAt(row, rows.hi), a.stretch(stretch))
+}
