@@ -1,7 +1,7 @@
 package kernels
 
 import (
-	"math"
+	"slices"
 
 	"github.com/shoal-ml/shoal/internal/elem"
 	"github.com/shoal-ml/shoal/kernels/internal/simd"
@@ -15,6 +15,7 @@ type program struct {
 	code          []instr
 	slots, tile   int   // a tile is at most that many floats
 	scalars       []int // the slots of the loads that read one element for all
+	conditions    []int // those of the scalars by which Selects choose
 	// longRow is the width from which rows are run in place, one at a time. Below
 	// it, copying the loads and stores costs less than the calls that it saves.
 	longRow int
@@ -30,6 +31,8 @@ type instr struct {
 type programKey struct {
 	source  *elem.Program
 	inPlace bool
+	// holds says that no scalar condition is zero, as in an update that is not skipped.
+	holds bool
 }
 
 const (
@@ -41,13 +44,25 @@ const (
 
 // compiled returns the program of the current step.
 func (r *runner) compiled() *program {
-	key := programKey{r.step.Program, r.step.InPlace}
+	key := programKey{source: r.step.Program, inPlace: r.step.InPlace}
+	p := r.programOf(key)
+	mayFail := func(slot int) bool {
+		l := &p.loads[slot]
+		return !r.in[l.Operand].Constant() || r.scalar(l, 0) == 0
+	}
+	if key.holds = len(p.conditions) > 0 && !slices.ContainsFunc(p.conditions, mayFail); key.holds {
+		return r.programOf(key)
+	}
+	return p
+}
+
+func (r *runner) programOf(key programKey) *program {
 	p := r.programs[key]
 	if p == nil {
 		if len(r.programs) == maxPrograms {
 			clear(r.programs)
 		}
-		p = compile(r.set, key.source, key.inPlace)
+		p = compile(r.set, key)
 		r.programs[key] = p
 	}
 	return p
@@ -56,22 +71,26 @@ func (r *runner) compiled() *program {
 // definition is an instruction in single-assignment form. Values are numbered:
 // first the loads, then the definitions.
 type definition struct {
+	op     elem.Op // NumOps if the kernel is that of no one operation
 	kernel simd.Map
 	args   []int
 	k      float32
 }
 
-func compile(set *simd.Set, source *elem.Program, inPlace bool) *program {
-	defs, stored := rename(set, source)
-	loads := len(source.Loads)
-	defs, slotOf := placeStores(set, defs, loads, stored, inPlace)
+func compile(set *simd.Set, key programKey) *program {
+	source, loads := key.source, len(key.source.Loads)
+	defs, stored := rename(set, source, key.holds)
 	p := &program{loads: source.Loads, stores: source.Stores}
-	p.assignSlots(defs, slotOf)
 	for slot, load := range source.Loads {
-		if load.Scalar {
+		reads := func(d definition) bool { return slices.Contains(d.args, slot) }
+		if load.Scalar && (slices.ContainsFunc(defs, reads) || slices.Contains(stored, slot)) {
 			p.scalars = append(p.scalars, slot)
 		}
+		if load.Scalar && slices.ContainsFunc(defs, func(d definition) bool { return d.op == elem.Select && d.args[0] == slot }) {
+			p.conditions = append(p.conditions, slot)
+		}
 	}
+	p.assignSlots(placeStores(set, joinPairs(set, defs, loads, stored), loads, stored, key.inPlace))
 	p.tile = min(max(cacheFloats/max(p.slots, 1)/sweepFloats*sweepFloats, minTile), maxTile)
 	accesses := loads + len(stored)
 	p.longRow = min(callCostFloats*len(p.code)/max(accesses, 1), minTile/2)
@@ -82,7 +101,7 @@ func compile(set *simd.Set, source *elem.Program, inPlace bool) *program {
 // straight into its store's slot if it can be, and is copied there at the end if not.
 func placeStores(set *simd.Set, defs []definition, loads int, stored []int, inPlace bool) ([]definition, map[int]int) {
 	appendCopy := func(v int) int {
-		defs = append(defs, definition{kernel: set.Copy, args: []int{v}})
+		defs = append(defs, definition{op: elem.NumOps, kernel: set.Copy, args: []int{v}})
 		return loads + len(defs) - 1
 	}
 	// An output may be an input's memory, and so is not written until all loads
@@ -110,26 +129,26 @@ func placeStores(set *simd.Set, defs []definition, loads int, stored []int, inPl
 }
 
 // rename returns a program's definitions and the value of each of its stores.
-func rename(set *simd.Set, source *elem.Program) (defs []definition, stored []int) {
+func rename(set *simd.Set, source *elem.Program, holds bool) (defs []definition, stored []int) {
 	var valueIn [elem.MaxRegisters]int
 	for v, load := range source.Loads {
 		valueIn[load.Reg] = v
 	}
-	define := func(op elem.Op, k float32, args ...int) int {
-		defs = append(defs, definition{set.Maps[op], args, k})
-		return len(source.Loads) + len(defs) - 1
-	}
+	loads := source.Loads
 	for _, in := range source.Code {
 		var args []int
 		for _, reg := range in.Src[:in.Op.Info().Arity] {
 			args = append(args, valueIn[reg])
 		}
-		if in.Op == elem.GELU { // from operations that have SIMD kernels
-			erf := define(elem.Erf, 0, define(elem.Scale, 1/math.Sqrt2, args[0]))
-			valueIn[in.Dst] = define(elem.MulGrad, 0, define(elem.Scale, 0.5, define(elem.Shift, 1, erf)), args[0])
-		} else {
-			valueIn[in.Dst] = define(in.Op, in.K, args...)
+		if holds && in.Op == elem.Select && args[0] < len(loads) && loads[args[0]].Scalar {
+			valueIn[in.Dst] = args[1]
+			continue
 		}
+		d := definition{in.Op, set.Maps[in.Op], args, in.K}
+		if in.Op == elem.GELU {
+			d.kernel = set.GELU
+		}
+		valueIn[in.Dst], defs = len(loads)+len(defs), append(defs, d)
 	}
 	for _, store := range source.Stores {
 		stored = append(stored, valueIn[store.Reg])

@@ -11,7 +11,8 @@
 //
 // An element-wise operation needs nothing here: it runs through the Eval of its row
 // in package elem. To make it fast on every instruction set, add a row of the same
-// name to gen/maps.go and run go generate. The tests compare the two.
+// name to gen/maps.go and run go generate. The tests compare the two. A row of
+// gen/pairs.go makes two operations one pass wherever one feeds the other.
 //
 // A primitive is a row of the table in runner.go and a file with two methods: the
 // runner's estimates the work and calls spreadRows, and the worker's does one part.

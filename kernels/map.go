@@ -35,9 +35,12 @@ func (r *runner) runMap() {
 			r.strideds = append(r.strideds, slot)
 		}
 	}
-	// Operands that all rows share come last, as they need no prefetching.
+	// Operands that all rows share come last, as they need no prefetching. Nor do stores in place.
 	r.addStreams(p.loads, r.in, 0, false)
-	r.addStreams(p.stores, r.out, len(p.loads), false)
+	r.cold = len(r.streams)
+	if r.addStreams(p.stores, r.out, len(p.loads), false); !r.step.InPlace {
+		r.cold = len(r.streams)
+	}
 	r.addStreams(p.loads, r.in, 0, true)
 	r.addStreams(p.stores, r.out, len(p.loads), true)
 	passes := len(p.loads) + len(p.stores) + len(p.code)
@@ -104,6 +107,7 @@ func (t *task) element(operands []plan.Seq, a *elem.Access, row int) plan.Addr {
 // mapLongRows runs a row of a part and the long ones after it, and returns the next row.
 func (w *worker) mapLongRows(row int, p part) int {
 	w.foreseeRow(row, p.across(w.extent(0, row), sweepFloats).lo)
+	w.filled = 0
 	for {
 		w.mapLongRow(row, p.across(w.extent(0, row), sweepFloats))
 		if row++; row == p.rows.hi || !w.isLong(row) {
@@ -119,9 +123,7 @@ func (w *worker) mapLongRow(row int, elements span) {
 	if most := w.program.tile; n > most {
 		tile = ceilDiv(n, ceilDiv(n, most)*sweepFloats) * sweepFloats
 	}
-	for _, slot := range w.program.scalars {
-		w.fill(w.home(slot), max(tile, 1), w.scalar(&w.program.loads[slot], row))
-	}
+	w.fillScalars(row, max(tile, 1))
 	for ; n > 0; n -= tile {
 		w.slots, w.next = w.next, w.slots
 		if n > tile {
@@ -132,7 +134,19 @@ func (w *worker) mapLongRow(row int, elements span) {
 		for _, slot := range w.strideds {
 			w.slots[slot] = w.read(w.cursor(&w.program.loads[slot], row, elements.hi-n), min(n, tile), w.home(slot))
 		}
-		w.runTile(min(n, tile))
+		w.runTile(min(n, tile), w.cold)
+	}
+}
+
+// fillScalars gives each scalar of a row a tile of n copies, unless the row before has left them.
+func (w *worker) fillScalars(row, n int) {
+	isShort := n > w.filled
+	w.filled = max(w.filled, n)
+	for _, slot := range w.program.scalars {
+		v := w.scalar(&w.program.loads[slot], row)
+		if isShort || math.Float32bits(v) != math.Float32bits(*hostmem.At(w.home(slot))) {
+			w.fill(w.home(slot), w.filled, v)
+		}
 	}
 }
 
@@ -153,14 +167,18 @@ func (w *worker) foreseeTile(n int) {
 }
 
 // runTile runs the code on n elements. Each instruction prefetches one of the
-// streams, so that waiting for the next tile overlaps with arithmetic on this one.
-func (w *worker) runTile(n int) {
+// streams, so that waiting for the next tile overlaps with arithmetic on this one. If the
+// instructions are too few for the first cold streams, the rest are fetched between them.
+func (w *worker) runTile(n, cold int) {
 	slots, next, streams, code := w.slots, w.next, w.streams, w.program.code
 	for i := range code {
 		in := &code[i]
 		ahead := slots[in.dst]
 		if i < len(streams) {
 			ahead = next[streams[i].slot]
+		}
+		for s := len(code) + i; s < cold; s += len(code) {
+			w.set.Prefetch(next[streams[s].slot], n)
 		}
 		in.kernel(slots[in.dst], slots[in.src[0]], slots[in.src[1]], slots[in.src[2]], ahead, n, in.k)
 	}

@@ -26,7 +26,7 @@ func (w *worker) mapShortRows(rows span) int {
 			w.slots[slot] = w.home(slot)
 		}
 	}
-	w.runTile(n)
+	w.runTile(n, 0)
 	for s := range stores {
 		if !w.endToEnd(w.out[stores[s].Operand]) {
 			w.scatter(w.home(len(loads)+s), &stores[s], rows)

@@ -91,7 +91,7 @@ func (w *worker) reduceFiber(x plan.Addr, n int) float32 {
 	case plan.LogSumExp:
 		return w.logSumExp(x, n)
 	default:
-		at := argMax(hostmem.Floats(x, n))
+		at := w.argMax(x, n)
 		if w.step.Func == plan.ArgMax || *hostmem.At(x.Plus(at)) >= -math.MaxFloat32 {
 			return float32(at)
 		}
@@ -128,14 +128,24 @@ func (t *task) dot(x, y plan.Addr, n int) (total float64) {
 	return total
 }
 
-func argMax(x []float32) int {
-	at, best := 0, x[0]
-	for i, v := range x {
-		if math.IsNaN(float64(v)) {
-			return i
+// argMax returns the index of the first NaN, or else of the first largest number. It looks
+// closely only at the pieces that have either, which a NaN shows by making the squares NaN.
+func (t *task) argMax(x plan.Addr, n int) (at int) {
+	const pieceFloats = 256
+	all := hostmem.Floats(x, n)
+	best := all[0]
+	for lo := 0; lo < n; lo += pieceFloats {
+		first, size := x.Plus(lo), min(pieceFloats, n-lo)
+		if lo > 0 && t.set.Max(first, size) <= best && !math.IsNaN(float64(t.set.Dot(first, first, size))) {
+			continue
 		}
-		if v > best {
-			at, best = i, v
+		for i, v := range all[lo : lo+size] {
+			if math.IsNaN(float64(v)) {
+				return lo + i
+			}
+			if v > best {
+				at, best = lo+i, v
+			}
 		}
 	}
 	return at

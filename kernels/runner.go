@@ -41,6 +41,7 @@ type task struct {
 
 	program  *program // Map
 	streams  []stream // Map
+	cold     int      // Map: how many of the first streams are worth prefetching
 	strideds []int    // Map: the slots of the loads that have layouts
 	far      farRows  // Gather
 	outers   []outer  // Outer

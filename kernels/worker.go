@@ -21,6 +21,7 @@ type worker struct {
 
 	slots   []plan.Addr // where the values of a Map's tile are
 	next    []plan.Addr // where its next tile's are
+	filled  int         // the copies of each of its scalars that are ready
 	sheet   sheet       // short fibers that wait to be computed together
 	ranks   []rank      // the candidates of TopK
 	rotary  rotaryTables

@@ -152,6 +152,46 @@ func mapCopies(s *scene) {
 	s.check()
 }
 
+// mapChains gives the result of one operation to another, as a backend may run both at once. At
+// times the first result is needed as well.
+func mapChains(s *scene) {
+	outers := []elem.Op{elem.Add, elem.Sub, elem.Mul, elem.Sigmoid, elem.Tanh, elem.ReLU, elem.Exp, elem.SigmoidGrad, elem.TanhGrad, elem.Blend}
+	for _, outer := range outers {
+		for _, inner := range []elem.Op{elem.Add, elem.Sub, elem.Mul, elem.MulGrad, elem.Tanh, elem.Adam} {
+			for at := range outer.Info().Arity {
+				var b elem.Builder
+				first := b.With(inner, 0.7, []elem.Value{b.Load(0, 0), b.Apply(elem.Abs, b.Load(1, 0))}[:inner.Info().Arity]...)
+				args := []elem.Value{b.Load(2, 0), b.Load(2, 0)}[:outer.Info().Arity]
+				args[at] = first
+				b.Store(0, 0, b.With(outer, constant, args...))
+				if s.rand.IntN(8) == 0 {
+					b.Store(1, 0, first)
+				}
+				s.mapStep(b.Program(), same(pick(s, 5, 70), 2), s.flip())
+			}
+		}
+		s.check()
+	}
+}
+
+// mapConditions runs one program whose Selects choose by two scalars, which all rows share or not.
+// Its rows differ in length, and some in a scalar factor.
+func mapConditions(s *scene) {
+	var b elem.Builder
+	x := b.Load(0, 0)
+	b.Store(0, 0, b.Apply(elem.Select, b.Scalar(1, 0), b.Apply(elem.Mul, x, b.Scalar(2, 0)), x))
+	b.Store(1, 0, b.Apply(elem.Select, b.Scalar(1, 1), x, b.Apply(elem.Neg, x)))
+	p, n := b.Program(), extents{100, 700, 3, 300, 200, 900}
+	each := func(values ...float32) plan.Seq {
+		return plan.Spaced(plan.Addr(s.literal(values).Base), len(values)/len(n), len(n))
+	}
+	for _, conditions := range [][]float32{{1, nan}, {0, 1}, {1, 0}, {0, 0}, {1, 1, 0, 1, 1, 0, 1, 1, 0, 0, 1, 1}} {
+		in := seqs(s.input(n), each(conditions...), each(2, 2, 2, 2, 3, 3))
+		s.add(plan.Step{Kind: plan.Map, Rows: len(n), Program: p}, in, seqs(s.output(n), s.output(n)), list(s, n))
+		s.check()
+	}
+}
+
 func mapPrograms(s *scene) {
 	for i := range scaled(100, 20) {
 		n := same(pick(s, edges[:21]...), 1+s.rand.IntN(4))

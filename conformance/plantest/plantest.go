@@ -21,6 +21,8 @@ var cases = []struct {
 	{"MapSpecialValues", mapSpecialValues},
 	{"MapShapes", mapShapes},
 	{"MapCopies", mapCopies},
+	{"MapChains", mapChains},
+	{"MapConditions", mapConditions},
 	{"MapPrograms", mapPrograms},
 	{"Gather", gathers},
 	{"Layouts", layouts},

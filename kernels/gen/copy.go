@@ -112,3 +112,15 @@ func (e *emitter) transpose() string {
 	e.end()
 	return name
 }
+
+func (e *emitter) prefetch() string {
+	name := e.begin("Prefetch", "(x plan.Addr, n int)")
+	x, end := e.word("x"), e.bytes("n")
+	e.ADDQ(x, end)
+	e.while(x, e.JB, end, func() {
+		e.PREFETCHT1(at(x))
+		e.ADDQ(imm(lineBytes), x)
+	})
+	e.RET()
+	return name
+}

@@ -62,6 +62,9 @@ func generate(t target) *emitter {
 	e.field("Weigh", e.weigh())
 	e.field("Max", e.largest())
 	e.field("Maps", mapTable(e.mapKernel))
+	e.field("Pairs", pairTable(e.mapKernel))
+	e.field("Prefetch", e.prefetch())
+	e.field("GELU", e.mapKernel(gelu))
 	return e
 }
 

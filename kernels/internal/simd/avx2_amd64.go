@@ -58,6 +58,23 @@ func avx2() *Set {
 			elem.Min:         avx2Min,
 			elem.Through:     avx2Through,
 		}),
+		Pairs: map[Pair]Map{
+			{elem.Add, elem.Add, 0}:             avx2AddOfAdd,
+			{elem.Add, elem.Mul, 0}:             avx2AddOfMul,
+			{elem.Add, elem.MulGrad, 0}:         avx2AddOfMulGrad,
+			{elem.Sub, elem.Mul, 1}:             avx2SubOfMul,
+			{elem.Sigmoid, elem.Add, 0}:         avx2SigmoidOfAdd,
+			{elem.Tanh, elem.Add, 0}:            avx2TanhOfAdd,
+			{elem.ReLU, elem.Add, 0}:            avx2ReLUOfAdd,
+			{elem.Exp, elem.Sub, 0}:             avx2ExpOfSub,
+			{elem.Mul, elem.Tanh, 0}:            avx2MulOfTanh,
+			{elem.SigmoidGrad, elem.MulGrad, 0}: avx2SigmoidGradOfMulGrad,
+			{elem.TanhGrad, elem.MulGrad, 0}:    avx2TanhGradOfMulGrad,
+			{elem.Blend, elem.Mul, 1}:           avx2BlendOfMul,
+			{elem.Mul, elem.Adam, 0}:            avx2MulOfAdam,
+		},
+		Prefetch: avx2Prefetch,
+		GELU:     avx2GELU,
 	}
 }
 
@@ -216,3 +233,48 @@ func avx2Min(dst, a, b, c, ahead plan.Addr, n int, k float32)
 
 //go:noescape
 func avx2Through(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx2AddOfAdd(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx2AddOfMul(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx2AddOfMulGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx2SubOfMul(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx2SigmoidOfAdd(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx2TanhOfAdd(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx2ReLUOfAdd(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx2ExpOfSub(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx2MulOfTanh(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx2SigmoidGradOfMulGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx2TanhGradOfMulGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx2BlendOfMul(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx2MulOfAdam(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx2Prefetch(x plan.Addr, n int)
+
+//go:noescape
+func avx2GELU(dst, a, b, c, ahead plan.Addr, n int, k float32)

@@ -60,6 +60,23 @@ func avx512() *Set {
 			elem.Min:         avx512Min,
 			elem.Through:     avx512Through,
 		}),
+		Pairs: map[Pair]Map{
+			{elem.Add, elem.Add, 0}:             avx512AddOfAdd,
+			{elem.Add, elem.Mul, 0}:             avx512AddOfMul,
+			{elem.Add, elem.MulGrad, 0}:         avx512AddOfMulGrad,
+			{elem.Sub, elem.Mul, 1}:             avx512SubOfMul,
+			{elem.Sigmoid, elem.Add, 0}:         avx512SigmoidOfAdd,
+			{elem.Tanh, elem.Add, 0}:            avx512TanhOfAdd,
+			{elem.ReLU, elem.Add, 0}:            avx512ReLUOfAdd,
+			{elem.Exp, elem.Sub, 0}:             avx512ExpOfSub,
+			{elem.Mul, elem.Tanh, 0}:            avx512MulOfTanh,
+			{elem.SigmoidGrad, elem.MulGrad, 0}: avx512SigmoidGradOfMulGrad,
+			{elem.TanhGrad, elem.MulGrad, 0}:    avx512TanhGradOfMulGrad,
+			{elem.Blend, elem.Mul, 1}:           avx512BlendOfMul,
+			{elem.Mul, elem.Adam, 0}:            avx512MulOfAdam,
+		},
+		Prefetch: avx512Prefetch,
+		GELU:     avx512GELU,
 	}
 }
 
@@ -254,3 +271,48 @@ func avx512Min(dst, a, b, c, ahead plan.Addr, n int, k float32)
 
 //go:noescape
 func avx512Through(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx512AddOfAdd(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx512AddOfMul(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx512AddOfMulGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx512SubOfMul(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx512SigmoidOfAdd(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx512TanhOfAdd(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx512ReLUOfAdd(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx512ExpOfSub(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx512MulOfTanh(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx512SigmoidGradOfMulGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx512TanhGradOfMulGrad(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx512BlendOfMul(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx512MulOfAdam(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func avx512Prefetch(x plan.Addr, n int)
+
+//go:noescape
+func avx512GELU(dst, a, b, c, ahead plan.Addr, n int, k float32)

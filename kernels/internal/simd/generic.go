@@ -3,6 +3,7 @@ package simd
 import (
 	"unsafe"
 
+	"github.com/shoal-ml/shoal/internal/elem"
 	"github.com/shoal-ml/shoal/internal/hostmem"
 	"github.com/shoal-ml/shoal/internal/plan"
 )
@@ -14,10 +15,12 @@ func generic() *Set {
 	return &Set{
 		Name: "generic", Lanes: genericLanes, PanelRows: 2 * genericLanes,
 		Multiply: multiply, Pack: pack, Transpose: transpose,
-		Maps: genericMaps(), Copy: copyFloats, AddRows: addRowsBy(add),
+		Maps: genericMaps(), Prefetch: prefetch, GELU: evaluate(elem.GELU.Info()), Copy: copyFloats, AddRows: addRowsBy(add),
 		Sum: sum, Dot: dot, Max: largest, Dots: dots, Weigh: weigh,
 	}
 }
+
+func prefetch(plan.Addr, int) {}
 
 func genericPadded(n int) int { return (n + genericLanes - 1) &^ (genericLanes - 1) }
 

@@ -86,7 +86,7 @@ func TestMapsIgnorePositionAndLength(t *testing.T) {
 	eachSet(t, func(t *testing.T, s *Set, r *rand.Rand) {
 		m, size := newMapper(t), slices.Max(lengths)
 		a, b, c := normals(r, size, 2), normals(r, size, 2), normals(r, size, 2)
-		for op, kernel := range append(s.Maps[:], s.Copy) {
+		for op, kernel := range append(s.Maps[:], s.Copy, s.GELU) {
 			all := m.run(kernel, a, b, c, 0.25)
 			for _, n := range lengths {
 				from := size - n
@@ -97,6 +97,40 @@ func TestMapsIgnorePositionAndLength(t *testing.T) {
 		}
 		if !slices.Equal(m.run(s.Copy, a, b, c, 0), a) {
 			t.Error("Copy changes its operand")
+		}
+	})
+}
+
+func TestPairsHaveTheBitsOfTwoPasses(t *testing.T) {
+	eachSet(t, func(t *testing.T, s *Set, r *rand.Rand) {
+		const n, k = 1001, 0.25
+		m := newMapper(t)
+		x := [][]float32{normals(r, n, 3), normals(r, n, 3), normals(r, n, 3), guards(n), guards(n)}
+		for i := range n / 2 {
+			x[i%3][r.IntN(n/4)] = float32([]float64{0, math.Inf(1), math.Inf(-1), math.NaN()}[r.IntN(4)])
+		}
+		for pair, kernel := range s.Pairs {
+			inner := slices.Clone(m.run(s.Maps[pair.Inner], x[0], x[1], x[2], k))
+			args := slices.Insert(slices.Clone(x[pair.Inner.Info().Arity:]), pair.At, inner)
+			want := slices.Clone(m.run(s.Maps[pair.Outer], args[0], args[1], args[2], k))
+			if !slices.EqualFunc(m.run(kernel, x[0], x[1], x[2], k), want, same) {
+				t.Errorf("%v differs from its operations", pair)
+			}
+		}
+	})
+}
+
+func TestGELUIsAccurateBesideItsOperand(t *testing.T) {
+	const tolerance = 4e-7
+	eachSet(t, func(t *testing.T, s *Set, r *rand.Rand) {
+		m, inf := newMapper(t), float32(math.Inf(1))
+		for _, a := range [][]float32{normals(r, 4096, 1e-4), normals(r, 4096, 0.5), normals(r, 4096, 4), {0, 1e30, -1e30, inf, -inf, inf - inf}} {
+			for i, got := range m.run(s.GELU, a, a, a, 0) {
+				want := elem.GELU.Info().Eval(a[i], 0, 0, 0)
+				if near := math.Abs(float64(got-want)) <= tolerance*min(math.Abs(float64(a[i])), 4); !near && !same(got, want) {
+					t.Fatalf("GELU(%g) = %g, want %g", a[i], got, want)
+				}
+			}
 		}
 	})
 }

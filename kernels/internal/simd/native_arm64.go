@@ -7,6 +7,6 @@ func native() []*Set {
 	s := neon()
 	s.Pack, s.Transpose, s.AddRows = pack, transpose, addRowsBy(s.Maps[elem.Add])
 	s.Sum, s.Dot, s.Max = sum, dot, largest
-	s.Dots, s.Weigh = dots, weigh
+	s.Dots, s.Weigh, s.Prefetch = dots, weigh, prefetch
 	return []*Set{s}
 }

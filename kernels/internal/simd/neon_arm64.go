@@ -50,6 +50,7 @@ func neon() *Set {
 			elem.Min:         neonMin,
 			elem.Through:     neonThrough,
 		}),
+		GELU: neonGELU,
 	}
 }
 
@@ -184,3 +185,6 @@ func neonMin(dst, a, b, c, ahead plan.Addr, n int, k float32)
 
 //go:noescape
 func neonThrough(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+//go:noescape
+func neonGELU(dst, a, b, c, ahead plan.Addr, n int, k float32)

@@ -4820,3 +4820,159 @@ test4:
 	CMP $1, R4
 	BGE loop3
 	RET
+
+// func neonGELU(dst, a, b, c, ahead plan.Addr, n int, k float32)
+TEXT ·neonGELU(SB), NOSPLIT, $0-52
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+40(FP), R4
+	MOVW k+48(FP), R5
+	VDUP R5, V3.S4
+	MOVW $0x7fffffff, R5
+	VDUP R5, V4.S4
+	MOVW $0x40b40000, R5
+	VDUP R5, V5.S4
+	MOVW $0x2f40a158, R5
+	VDUP R5, V6.S4
+	MOVW $0xb154e4b8, R5
+	VDUP R5, V7.S4
+	MOVW $0x3280d6a6, R5
+	VDUP R5, V8.S4
+	MOVW $0xb49919ca, R5
+	VDUP R5, V9.S4
+	MOVW $0x36fb9ff3, R5
+	VDUP R5, V10.S4
+	MOVW $0xb883c9e1, R5
+	VDUP R5, V11.S4
+	MOVW $0x380192f8, R5
+	VDUP R5, V12.S4
+	MOVW $0x3ad82453, R5
+	VDUP R5, V13.S4
+	MOVW $0xba41ca20, R5
+	VDUP R5, V14.S4
+	MOVW $0xbd0e9a45, R5
+	VDUP R5, V15.S4
+	MOVW $0xbdcc422a, R5
+	VDUP R5, V16.S4
+	MOVW $0x3f800000, R5
+	VDUP R5, V17.S4
+	MOVW $0xbf000000, R5
+	VDUP R5, V18.S4
+	MOVW $0x00000000, R5
+	VDUP R5, V19.S4
+	B test2
+
+loop1:
+	FMOVQ.P 16(R1), F0
+	WORD $0x4e241c14 // and v20, v0, v4
+	WORD $0x6eb4e4b5 // fcmgt v21, v5, v20
+	WORD $0x4e341eb4 // and v20, v21, v20
+	WORD $0x4ea71cf5 // orr v21, v7, v7
+	WORD $0x4e34ccd5 // fmla v21, v6, v20
+	WORD $0x4ea81d16 // orr v22, v8, v8
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	WORD $0x4ea91d35 // orr v21, v9, v9
+	WORD $0x4e34ced5 // fmla v21, v22, v20
+	WORD $0x4eaa1d56 // orr v22, v10, v10
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	WORD $0x4eab1d75 // orr v21, v11, v11
+	WORD $0x4e34ced5 // fmla v21, v22, v20
+	WORD $0x4eac1d96 // orr v22, v12, v12
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	WORD $0x4ead1db5 // orr v21, v13, v13
+	WORD $0x4e34ced5 // fmla v21, v22, v20
+	WORD $0x4eae1dd6 // orr v22, v14, v14
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	WORD $0x4eaf1df5 // orr v21, v15, v15
+	WORD $0x4e34ced5 // fmla v21, v22, v20
+	WORD $0x4eb01e16 // orr v22, v16, v16
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	WORD $0x4eb11e35 // orr v21, v17, v17
+	WORD $0x4e34ced5 // fmla v21, v22, v20
+	WORD $0x6e35deb5 // fmul v21, v21, v21
+	WORD $0x6e35deb5 // fmul v21, v21, v21
+	WORD $0x6e35deb5 // fmul v21, v21, v21
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	WORD $0x4e20f676 // fmax v22, v19, v0
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	FMOVQ.P F22, 16(R0)
+	FMOVQ.P 16(R1), F0
+	WORD $0x4e241c14 // and v20, v0, v4
+	WORD $0x6eb4e4b5 // fcmgt v21, v5, v20
+	WORD $0x4e341eb4 // and v20, v21, v20
+	WORD $0x4ea71cf5 // orr v21, v7, v7
+	WORD $0x4e34ccd5 // fmla v21, v6, v20
+	WORD $0x4ea81d16 // orr v22, v8, v8
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	WORD $0x4ea91d35 // orr v21, v9, v9
+	WORD $0x4e34ced5 // fmla v21, v22, v20
+	WORD $0x4eaa1d56 // orr v22, v10, v10
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	WORD $0x4eab1d75 // orr v21, v11, v11
+	WORD $0x4e34ced5 // fmla v21, v22, v20
+	WORD $0x4eac1d96 // orr v22, v12, v12
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	WORD $0x4ead1db5 // orr v21, v13, v13
+	WORD $0x4e34ced5 // fmla v21, v22, v20
+	WORD $0x4eae1dd6 // orr v22, v14, v14
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	WORD $0x4eaf1df5 // orr v21, v15, v15
+	WORD $0x4e34ced5 // fmla v21, v22, v20
+	WORD $0x4eb01e16 // orr v22, v16, v16
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	WORD $0x4eb11e35 // orr v21, v17, v17
+	WORD $0x4e34ced5 // fmla v21, v22, v20
+	WORD $0x6e35deb5 // fmul v21, v21, v21
+	WORD $0x6e35deb5 // fmul v21, v21, v21
+	WORD $0x6e35deb5 // fmul v21, v21, v21
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	WORD $0x4e20f676 // fmax v22, v19, v0
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	FMOVQ.P F22, 16(R0)
+	SUB $8, R4
+
+test2:
+	CMP $8, R4
+	BGE loop1
+	B test4
+
+loop3:
+	FMOVS.P 4(R1), F0
+	WORD $0x4e241c14 // and v20, v0, v4
+	WORD $0x6eb4e4b5 // fcmgt v21, v5, v20
+	WORD $0x4e341eb4 // and v20, v21, v20
+	WORD $0x4ea71cf5 // orr v21, v7, v7
+	WORD $0x4e34ccd5 // fmla v21, v6, v20
+	WORD $0x4ea81d16 // orr v22, v8, v8
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	WORD $0x4ea91d35 // orr v21, v9, v9
+	WORD $0x4e34ced5 // fmla v21, v22, v20
+	WORD $0x4eaa1d56 // orr v22, v10, v10
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	WORD $0x4eab1d75 // orr v21, v11, v11
+	WORD $0x4e34ced5 // fmla v21, v22, v20
+	WORD $0x4eac1d96 // orr v22, v12, v12
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	WORD $0x4ead1db5 // orr v21, v13, v13
+	WORD $0x4e34ced5 // fmla v21, v22, v20
+	WORD $0x4eae1dd6 // orr v22, v14, v14
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	WORD $0x4eaf1df5 // orr v21, v15, v15
+	WORD $0x4e34ced5 // fmla v21, v22, v20
+	WORD $0x4eb01e16 // orr v22, v16, v16
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	WORD $0x4eb11e35 // orr v21, v17, v17
+	WORD $0x4e34ced5 // fmla v21, v22, v20
+	WORD $0x6e35deb5 // fmul v21, v21, v21
+	WORD $0x6e35deb5 // fmul v21, v21, v21
+	WORD $0x6e35deb5 // fmul v21, v21, v21
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	WORD $0x4e20f676 // fmax v22, v19, v0
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	FMOVS.P F22, 4(R0)
+	SUB $1, R4
+
+test4:
+	CMP $1, R4
+	BGE loop3
+	RET

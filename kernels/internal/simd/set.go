@@ -36,6 +36,13 @@ type Set struct {
 
 	// Maps has a kernel for every element-wise operation.
 	Maps [elem.NumOps]Map
+	// Pairs has kernels that do two of Maps in one pass, with the same bits. It may be empty.
+	Pairs map[Pair]Map
+	// GELU is faster than that of Maps. Its error is small beside its operand, but not beside
+	// the vanishing results of very negative ones.
+	GELU Map
+	// Prefetch may fetch n floats, from any address.
+	Prefetch func(x plan.Addr, n int)
 	// Copy is the Map of the identity.
 	Copy Map
 	// AddRows stores the sum, taken in order, of the n floats at each of src. There
@@ -64,6 +71,13 @@ type Strided func(dst, x, columns plan.Addr, step, size, n, ahead int)
 // Operands beyond its arity are ignored. Meanwhile it may prefetch the n floats
 // at ahead, which need not be a valid address.
 type Map func(dst, a, b, c, ahead plan.Addr, n int, k float32)
+
+// Pair is an operation whose operand number At is the result of another. Its Map takes the
+// operands of Inner, then the others of Outer, and the constant of whichever has one.
+type Pair struct {
+	Outer, Inner elem.Op
+	At           int
+}
 
 const (
 	// TileCols is the most columns that Multiply holds in registers. Six pointers
