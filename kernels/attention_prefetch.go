@@ -32,7 +32,7 @@ func (p *prefetches) handTo(b *simd.Block, tiles int) {
 // announceNextHead has a short sequence fetch what its next head will touch. That is
 // too scattered for the processor to foresee, and used too briefly to be worth a wait.
 func (t *queryTile) announceNextHead(tile int) {
-	const short = 64
+	const short = runKeys
 	p := &t.soon
 	p.addrs, p.done = p.addrs[:0], 0
 	if max(t.Queries, t.Keys) > short || t.height == 1 || t.head+1 == t.Heads {
