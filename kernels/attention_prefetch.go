@@ -40,7 +40,7 @@ func (t *queryTile) announceNextHead(tile int) {
 	}
 	queries, keys := span{0, t.used}, piece(t.Keys, 1, tile, t.tiles)
 	add := func(c columns, which span) {
-		p.add(columns{c.at(which.lo).Plus(c.size), c.size, c.pitch}, which.len(), max(t.height, lineFloats))
+		p.add(columns{c.at(which.lo).Plus(c.size), c.size, c.pitch}, which.len(), t.set.PanelRows)
 	}
 	add(t.queryColumns(), queries)
 	add(t.keys, keys)

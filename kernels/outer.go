@@ -1,6 +1,10 @@
 package kernels
 
 import (
+	"cmp"
+	"slices"
+	"sync/atomic"
+
 	"github.com/shoal-ml/shoal/internal/plan"
 	"github.com/shoal-ml/shoal/kernels/internal/simd"
 )
@@ -25,11 +29,13 @@ func (t *task) outerOf(s *plan.Step) outer {
 	factor := func(i int) operand {
 		return operand{vectors: p.In(s)[i], perTerm: true, size: p.Int(p.Dim(s)[i], 0), depth: s.Rows}
 	}
-	return outer{c: p.Addr(p.Out(s)[0], 0), a: factor(0), b: factor(1), accumulate: s.Accumulate}
+	a, b := factor(0), factor(1)
+	return outer{p.Addr(p.Out(s)[0], 0), a, b, span{0, a.size}, span{0, b.size}, s.Accumulate}
 }
 
 func (t *task) outerCycles(o *outer) int {
-	return t.multiplyCycles(o.a.size, o.b.size, o.a.depth) + o.a.size*o.b.size/floatsPerCycle
+	rows, cols := o.rows.len(), o.cols.len()
+	return t.multiplyCycles(rows, cols, o.a.depth) + rows*cols/floatsPerCycle
 }
 
 // leadingOuters counts the Outers of one phase with which some steps begin.
@@ -40,51 +46,65 @@ func leadingOuters(steps []plan.Step) (n int) {
 	return n
 }
 
-// runOuters runs independent Outers as one job. It cuts them into as few pieces as
-// will occupy the threads, because every piece packs its own operands.
+// outerQueue is the pieces of some Outers, which threads take in order.
+type outerQueue struct {
+	blocks, pieces []outer
+	taken          atomic.Int64
+}
+
+// runOuters runs independent Outers as one job. Every piece packs its own operands, so the
+// first are large. The last are small, so that the threads end together even if one was held up.
 func (r *runner) runOuters(steps []plan.Step) {
-	total := 0
+	q, left := r.outers, 0
+	q.blocks, q.pieces = q.blocks[:0], q.pieces[:0]
 	for i := range steps {
-		o := r.outerOf(&steps[i])
-		total += r.outerCycles(&o)
+		left += r.addBlocks(r.outerOf(&steps[i]))
 	}
-	threads := min(len(r.workers), r.parts(total))
-	r.outers = r.outers[:0]
-	for i := range steps {
-		r.cutOuter(r.outerOf(&steps[i]), threads, total/(threads*fewParts))
+	slices.SortFunc(q.blocks, func(a, b outer) int { return cmp.Compare(r.outerCycles(&b), r.outerCycles(&a)) })
+	threads := min(len(r.workers), r.parts(left))
+	least := max(left/(threads*manyParts), fewParts*minPartCycles)
+	for _, o := range q.blocks {
+		left = r.addPieces(o, left, threads, least)
 	}
-	g := grid{rows: len(r.outers), bands: len(r.outers), slices: 1}
-	if threads == 1 {
+	g := grid{rows: len(q.pieces), bands: len(q.pieces), slices: 1}
+	if q.taken.Store(0); threads == 1 {
 		g.bands = 1
 	}
 	r.spread(g, (*worker).outer)
 }
 
-// cutOuter adds pieces that either occupy the threads by themselves, or are small
-// enough to even out among those of other steps.
-func (r *runner) cutOuter(o outer, threads, smallCycles int) {
-	rows, cols, cycles := o.a.size, o.b.size, r.outerCycles(&o)
+// addBlocks cuts an Outer to fit the cache, and returns its cycles.
+func (r *runner) addBlocks(o outer) (cycles int) {
+	rows, cols := o.a.size, o.b.size
 	g := grid{rows: ceilDiv(rows, r.set.PanelRows), bands: ceilDiv(rows, outerRows), slices: ceilDiv(cols, outerCols)}
-	for !balanced(g.bands*g.slices, threads) && cycles/(g.bands*g.slices) > smallCycles {
-		if g.bands < g.rows && rows/g.bands >= cols/g.slices {
-			g.bands++
-		} else {
-			g.slices++
-		}
-	}
 	for i := range g.bands * g.slices {
 		p := g.part(i)
 		o.rows, o.cols = r.panelRows(p.rows, rows), p.across(cols, simd.TileCols)
-		r.outers = append(r.outers, o)
+		r.outers.blocks, cycles = append(r.outers.blocks, o), cycles+r.outerCycles(&o)
 	}
+	return cycles
 }
 
-// balanced reports whether equal parts keep threads busy for 7/8 of the time.
-func balanced(parts, threads int) bool { return 8*parts >= 7*ceilDiv(parts, threads)*threads }
+// addPieces halves a block until each piece is at most a thread's share of the cycles that
+// are left, or is the least that is worth halving. It returns what is left after them.
+func (r *runner) addPieces(o outer, left, threads, least int) int {
+	cycles, first, second := r.outerCycles(&o), o, o
+	switch {
+	case cycles <= max(left/threads, least) || threads == 1 || o.rows.len() <= r.set.PanelRows && o.cols.len() <= simd.TileCols:
+		r.outers.pieces = append(r.outers.pieces, o)
+		return left - cycles
+	case o.rows.len() > r.set.PanelRows && o.rows.len() >= o.cols.len():
+		first.rows, second.rows = o.rows.halves(r.set.PanelRows)
+	default:
+		first.cols, second.cols = o.cols.halves(simd.TileCols)
+	}
+	return r.addPieces(second, r.addPieces(first, left, threads, least), threads, least)
+}
 
+// outer takes as many pieces as the part has rows, but whichever are next.
 func (w *worker) outer(p part) {
-	for i := p.rows.lo; i < p.rows.hi; i++ {
-		o := &w.outers[i]
+	for range p.rows.len() {
+		o := &w.outers.pieces[w.outers.taken.Add(1)-1]
 		w.multiply(o.c, &o.a, &o.b, o.rows, o.cols, o.accumulate)
 	}
 }

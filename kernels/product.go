@@ -34,7 +34,7 @@ func (r *runner) runProduct() {
 func (w *worker) product(p part) {
 	a := &w.weight
 	b := operand{vectors: w.in[0], size: w.step.Rows, depth: a.depth}
-	if p.slice+1 < p.slices && a.size*a.depth >= smallWeight { // the thread's likely next part
+	if p.slice+1 < p.slices { // the thread's likely next part
 		w.later = w.appendLines(w.later, &b, piece(b.size, simd.TileCols, p.slice+1, p.slices), a.stretch(0))
 	}
 	w.multiply(w.output(0), a, &b, w.panelRows(p.rows, a.size), p.across(b.size, simd.TileCols), false)

@@ -39,18 +39,18 @@ type task struct {
 	grid grid
 	do   func(*worker, part)
 
-	program  *program // Map
-	streams  []stream // Map
-	cold     int      // Map: how many of the first streams are worth prefetching
-	strideds []int    // Map: the slots of the loads that have layouts
-	far      farRows  // Gather
-	outers   []outer  // Outer
-	weight   operand  // Product
-	packing  *packing // Product: keeps the weight's panels alive, should its owner drop them
+	program  *program    // Map
+	streams  []stream    // Map
+	cold     int         // Map: how many of the first streams are worth prefetching
+	strideds []int       // Map: the slots of the loads that have layouts
+	far      farRows     // Gather
+	outers   *outerQueue // Outer
+	weight   operand     // Product
+	packing  *packing    // Product: keeps the weight's panels alive, should its owner drop them
 }
 
 func newRunner(instructions string, t *team.Team) (device.Runner, error) {
-	r := &runner{team: t, programs: map[programKey]*program{}}
+	r := &runner{task: task{outers: new(outerQueue)}, team: t, programs: map[programKey]*program{}}
 	for _, set := range simd.Sets() {
 		if set.Name == instructions {
 			r.set = set

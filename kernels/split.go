@@ -30,6 +30,12 @@ type span struct{ lo, hi int }
 
 func (s span) len() int { return s.hi - s.lo }
 
+// halves cuts a span that is longer than unit in two, a multiple of unit from its start.
+func (s span) halves(unit int) (first, second span) {
+	middle := s.lo + piece(s.len(), unit, 0, 2).hi
+	return span{s.lo, middle}, span{middle, s.hi}
+}
+
 // piece returns number i of n nearly equal pieces of the span from 0 to length,
 // cut at multiples of unit. It may be empty.
 func piece(length, unit, i, n int) span {

@@ -127,7 +127,9 @@ func (t *tile) prefetchListed() {
 	t.unless(t.JNE, func() {
 		t.MOVQ(t.of("Soon"), t.wait) // the inner loop has no other register to spare
 		t.MOVQ(at(t.wait), t.wait)
-		t.prefetchColumn(t.PREFETCHT1, at(t.wait))
+		for offset := 0; offset < t.panelVectors*t.vectorBytes(); offset += lineBytes {
+			t.PREFETCHT1(at(t.wait).Offset(offset))
+		}
 		t.ADDQ(imm(addrBytes), t.of("Soon"))
 		t.XORQ(t.wait, t.wait)
 		t.DECQ(t.of("SoonLeft"))

@@ -46,6 +46,9 @@ loop3:
 	MOVQ       Block_Soon+0(AX), DX
 	MOVQ       (DX), DX
 	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
 	ADDQ       $+8, Block_Soon+0(AX)
 	XORQ       DX, DX
 	DECQ       Block_SoonLeft+0(AX)
@@ -198,6 +201,9 @@ loop3:
 	MOVQ       Block_Soon+0(AX), DX
 	MOVQ       (DX), DX
 	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
 	ADDQ       $+8, Block_Soon+0(AX)
 	XORQ       DX, DX
 	DECQ       Block_SoonLeft+0(AX)
@@ -353,6 +359,9 @@ loop3:
 	MOVQ       Block_Soon+0(AX), DX
 	MOVQ       (DX), DX
 	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
 	ADDQ       $+8, Block_Soon+0(AX)
 	XORQ       DX, DX
 	DECQ       Block_SoonLeft+0(AX)
@@ -529,6 +538,9 @@ loop3:
 	MOVQ       Block_Soon+0(AX), DX
 	MOVQ       (DX), DX
 	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
 	ADDQ       $+8, Block_Soon+0(AX)
 	XORQ       DX, DX
 	DECQ       Block_SoonLeft+0(AX)
@@ -726,6 +738,9 @@ loop3:
 	MOVQ       Block_Soon+0(AX), DX
 	MOVQ       (DX), DX
 	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
 	ADDQ       $+8, Block_Soon+0(AX)
 	XORQ       DX, DX
 	DECQ       Block_SoonLeft+0(AX)
@@ -944,6 +959,9 @@ loop3:
 	MOVQ       Block_Soon+0(AX), DX
 	MOVQ       (DX), DX
 	PREFETCHT1 (DX)
+	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
 	ADDQ       $+8, Block_Soon+0(AX)
 	XORQ       DX, DX
 	DECQ       Block_SoonLeft+0(AX)
@@ -1163,6 +1181,8 @@ loop3:
 	MOVQ       (DX), DX
 	PREFETCHT1 (DX)
 	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
 	ADDQ       $+8, Block_Soon+0(AX)
 	XORQ       DX, DX
 	DECQ       Block_SoonLeft+0(AX)
@@ -1317,6 +1337,8 @@ loop3:
 	MOVQ       (DX), DX
 	PREFETCHT1 (DX)
 	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
 	ADDQ       $+8, Block_Soon+0(AX)
 	XORQ       DX, DX
 	DECQ       Block_SoonLeft+0(AX)
@@ -1503,6 +1525,8 @@ loop3:
 	MOVQ       (DX), DX
 	PREFETCHT1 (DX)
 	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
 	ADDQ       $+8, Block_Soon+0(AX)
 	XORQ       DX, DX
 	DECQ       Block_SoonLeft+0(AX)
@@ -1721,6 +1745,8 @@ loop3:
 	MOVQ       (DX), DX
 	PREFETCHT1 (DX)
 	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
 	ADDQ       $+8, Block_Soon+0(AX)
 	XORQ       DX, DX
 	DECQ       Block_SoonLeft+0(AX)
@@ -1971,6 +1997,8 @@ loop3:
 	MOVQ       (DX), DX
 	PREFETCHT1 (DX)
 	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
 	ADDQ       $+8, Block_Soon+0(AX)
 	XORQ       DX, DX
 	DECQ       Block_SoonLeft+0(AX)
@@ -2253,6 +2281,8 @@ loop3:
 	MOVQ       (DX), DX
 	PREFETCHT1 (DX)
 	PREFETCHT1 64(DX)
+	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
 	ADDQ       $+8, Block_Soon+0(AX)
 	XORQ       DX, DX
 	DECQ       Block_SoonLeft+0(AX)
@@ -2535,6 +2565,7 @@ loop3:
 	PREFETCHT1 (DX)
 	PREFETCHT1 64(DX)
 	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
 	ADDQ       $+8, Block_Soon+0(AX)
 	XORQ       DX, DX
 	DECQ       Block_SoonLeft+0(AX)
@@ -2709,6 +2740,7 @@ loop3:
 	PREFETCHT1 (DX)
 	PREFETCHT1 64(DX)
 	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
 	ADDQ       $+8, Block_Soon+0(AX)
 	XORQ       DX, DX
 	DECQ       Block_SoonLeft+0(AX)
@@ -2926,6 +2958,7 @@ loop3:
 	PREFETCHT1 (DX)
 	PREFETCHT1 64(DX)
 	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
 	ADDQ       $+8, Block_Soon+0(AX)
 	XORQ       DX, DX
 	DECQ       Block_SoonLeft+0(AX)
@@ -3186,6 +3219,7 @@ loop3:
 	PREFETCHT1 (DX)
 	PREFETCHT1 64(DX)
 	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
 	ADDQ       $+8, Block_Soon+0(AX)
 	XORQ       DX, DX
 	DECQ       Block_SoonLeft+0(AX)
@@ -3489,6 +3523,7 @@ loop3:
 	PREFETCHT1 (DX)
 	PREFETCHT1 64(DX)
 	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
 	ADDQ       $+8, Block_Soon+0(AX)
 	XORQ       DX, DX
 	DECQ       Block_SoonLeft+0(AX)
@@ -3835,6 +3870,7 @@ loop3:
 	PREFETCHT1 (DX)
 	PREFETCHT1 64(DX)
 	PREFETCHT1 128(DX)
+	PREFETCHT1 192(DX)
 	ADDQ       $+8, Block_Soon+0(AX)
 	XORQ       DX, DX
 	DECQ       Block_SoonLeft+0(AX)

@@ -105,14 +105,14 @@ type Block struct {
 	Tiles, Cols int
 	Accumulate  bool // add the finished sums to C
 
-	// The rest says what to prefetch for later calls, as much as a column of A at a time.
+	// The rest says what to prefetch for later calls.
 	// A Multiply that prefetches moves Ahead and Soon on, for the next to continue.
 
-	// Ahead moves on by AheadBytes after every TermsPerFetch terms of a tile.
+	// Ahead has as much as a column of A, and moves on by AheadBytes after every TermsPerFetch terms of a tile.
 	Ahead      plan.Addr
 	AheadBytes int
-	// Soon is where a list of SoonLeft addresses lies. The next is taken after SoonWait times
-	// TermsPerFetch terms, and the others SoonEvery apart. None is taken unless SoonWait is positive.
+	// Soon is where a list of SoonLeft addresses lies, each of PanelRows floats. The next is taken after
+	// SoonWait times TermsPerFetch terms, if that is positive, and the others SoonEvery apart.
 	Soon                          uintptr
 	SoonLeft, SoonWait, SoonEvery int
 }
