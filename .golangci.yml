@@ -47,10 +47,10 @@ linters:
           deny: *above
           allow: [*internal, *exec, *cuda, *kernels, *batcher, *explain, *graph, &nn github.com/shoal-ml/shoal/nn, &optim github.com/shoal-ml/shoal/optim]
         floor-6:
-          files: ["${config-path}/checkpoint/**", "${config-path}/dist/**", "${config-path}/treebank/**", "!$test"]
+          files: ["${config-path}/checkpoint/**", "${config-path}/dist/**", "${config-path}/pretrained/**", "${config-path}/treebank/**", "!$test"]
           list-mode: lax
           deny: *above
-          allow: [*internal, *exec, *cuda, *kernels, *batcher, *explain, *graph, *nn, *optim, &checkpoint github.com/shoal-ml/shoal/checkpoint, &dist github.com/shoal-ml/shoal/dist, &treebank github.com/shoal-ml/shoal/treebank]
+          allow: [*internal, *exec, *cuda, *kernels, *batcher, *explain, *graph, *nn, *optim, &checkpoint github.com/shoal-ml/shoal/checkpoint, &dist github.com/shoal-ml/shoal/dist, &pretrained github.com/shoal-ml/shoal/pretrained, &treebank github.com/shoal-ml/shoal/treebank]
     revive:
       rules:
         - name: exported

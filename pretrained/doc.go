@@ -22,9 +22,9 @@
 // # Errors
 //
 // A text that does not fit the model is an [ErrTooLong], unless [Truncate] allows cutting it. An
-// architecture or a setting that is not supported is an errors.ErrUnsupported, a damaged file a
-// checkpoint.ErrFormat, and a missing tensor a checkpoint.ErrMismatch. Asking a model for a head
-// that it lacks is a graph.ErrArgument.
+// architecture or a setting of it that is not supported is an errors.ErrUnsupported, a damaged
+// config or tensor a checkpoint.ErrFormat, and a missing tensor a checkpoint.ErrMismatch. Asking a
+// model for a head that it lacks is a graph.ErrArgument.
 //
 // The file docs/pretrained.md has the rest.
 package pretrained

@@ -1,6 +1,7 @@
 package pretrained
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -30,7 +31,7 @@ func (m *Model) Entities(g *graph.Graph, t Tokens) ([]Entity, error) {
 		return nil, args.Errorf("entities need the tokens of one text, from Tokenize")
 	}
 	scores, err := m.Scores(g, t).Values()
-	if err != nil {
+	if err = cmp.Or(err, checkNumbers(scores)); err != nil {
 		return nil, err
 	}
 	return entities(t, m.head.labels, scores), nil
@@ -83,4 +84,4 @@ func (t Tokens) wordSpan(first int) (start, end int) {
 }
 
 // argmax returns the first of the highest scores.
-func argmax(scores []float32) int { return max(slices.Index(scores, slices.Max(scores)), 0) }
+func argmax(scores []float32) int { return slices.Index(scores, slices.Max(scores)) }

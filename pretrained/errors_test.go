@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -136,4 +138,13 @@ func TestATextIsNeverCutInSilence(t *testing.T) {
 		}
 	}
 	fails(t, errorOf(m.HiddenWords(graph.New(dev), m.TokenizeWords(strings.Fields(long))).Values()), pretrained.ErrTooLong, "no column")
+}
+
+func TestNaNGivesNoLabel(t *testing.T) {
+	dev := newDevice(t)
+	m := tiny(t, dev, "xlm-roberta-tagger")
+	p := m.Layers()[1].All()[0]
+	check(t, p.SetValues(slices.Repeat([]float32{float32(math.NaN())}, p.Shape().Size())))
+	fails(t, errorOf(m.FindEntities(t.Context(), "a")), graph.ErrNotFinite, "NaN")
+	fails(t, errorOf(m.Entities(graph.New(dev), m.Tokenize("a"))), graph.ErrNotFinite, "NaN")
 }

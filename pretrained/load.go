@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"strings"
 
 	"github.com/shoal-ml/shoal/checkpoint"
 	"github.com/shoal-ml/shoal/exec"
@@ -175,5 +176,17 @@ func (l *loader) fill() (err error) {
 	if err != nil && l.parent == nil {
 		_ = m.params.Close() // which cannot fail
 	}
+	if l.newHead { // no modules.json is saved that could point to the encoder's directory
+		m.texts, m.weights = within(l.pipeline.dir, m.texts), map[string]*arch.Weights{".": m.weights[l.pipeline.dir]}
+	}
 	return err
+}
+
+// within names files by their paths within a directory.
+func within(dir string, files map[string][]byte) map[string][]byte {
+	renamed := map[string][]byte{}
+	for name, data := range files {
+		renamed[strings.TrimPrefix(name, dir+"/")] = data
+	}
+	return renamed
 }

@@ -3,6 +3,8 @@ package pretrained
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"math"
 	"slices"
 
 	"github.com/shoal-ml/shoal/graph"
@@ -126,8 +128,19 @@ func compute[In, Out any](
 			return nil, err
 		}
 		for i, t := range batch {
+			if err := checkNumbers(values[i]); err != nil {
+				return nil, &graph.ExampleError{Index: len(results), Err: err}
+			}
 			results = append(results, result(len(results), t, values[i]))
 		}
 	}
 	return results, nil
+}
+
+// checkNumbers keeps damaged weights from giving a plausible label.
+func checkNumbers(values []float32) error {
+	if slices.ContainsFunc(values, func(v float32) bool { return math.IsNaN(float64(v)) }) {
+		return fmt.Errorf("%w: the model's output is NaN", graph.ErrNotFinite)
+	}
+	return nil
 }

@@ -69,7 +69,8 @@ func (m *Model) TokenizePair(first, second string) Tokens {
 	return m.withoutPrompt(m.tokens(m.tokenizer.EncodePair(m.fold(m.prompt+first), m.fold(second), m.maxTokens)))
 }
 
-// TokenizeWords prepares a text that is split into words already. It adds no prompt.
+// TokenizeWords prepares a text that is split into words already. Each is read as if a space came
+// before it. There is no prompt.
 func (m *Model) TokenizeWords(words []string) Tokens {
 	if m.tokenizer == nil {
 		return Tokens{}

@@ -1,6 +1,7 @@
 package pretrained_test
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -143,5 +144,19 @@ func TestModelsShareACollection(t *testing.T) {
 	}
 	if got, want := len(params.All()), 2*len(alone.Params().All()); got != want {
 		t.Errorf("there are %d parameters, want %d", got, want)
+	}
+}
+
+func TestAnEncoderInASubfolderIsSaved(t *testing.T) {
+	dev, folder := newDevice(t), files("mpnet-embedder")
+	for _, name := range []string{"config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"} {
+		folder["0_Transformer/"+name] = folder[name]
+		delete(folder, name)
+	}
+	folder["modules.json"].Data = bytes.Replace(folder["modules.json"].Data, []byte(`"path": ""`), []byte(`"path": "0_Transformer"`), 1)
+	for _, options := range [][]pretrained.Option{nil, {pretrained.TextLabels("a", "b")}} {
+		m, dir := must(pretrained.LoadFS(dev, folder, options...)), t.TempDir()
+		check(t, m.Save(dir))
+		near(t, "the vector", must(must(pretrained.Load(dev, dir)).Embed(t.Context(), "a"))[0].Vector, must(m.Embed(t.Context(), "a"))[0].Vector)
 	}
 }

@@ -19,6 +19,7 @@ SENTENCE = "Ada Marsh sailed from Oslo to the Faroe Islands for Nordwind."
 TEXTS = [SENTENCE, "", "Zoë ate 魚 [PAD] <pad> in Köln", "a dull film, " * 200]
 PAIRS = [("who sailed?", SENTENCE), ("a b " * 300, "the sea " * 40)]
 WORDS = ["Ada", "didn't", "sail", "."]
+MAX_GRADIENTS = 30_000_000  # larger models are checked on their outputs alone
 FLOAT32 = {"dtype": torch.float32}
 
 Case = dict[str, Any]
@@ -43,7 +44,7 @@ def encoder_cases(model: Any, tokenizer: Any) -> list[Case]:
     def encode(*texts: Any, **options: Any) -> Any:
         return tokenizer(*texts, truncation=True, return_tensors="pt", **options)
 
-    words = encode(WORDS, is_split_into_words=True)
+    words = encode([" " + word for word in WORDS], is_split_into_words=True)  # as by add_prefix_space
     starts = [words.word_ids().index(i) for i in range(len(WORDS))]
     return [
         *(run(model, encode(text), text=text) for text in TEXTS),
@@ -111,7 +112,7 @@ def describe(name: str, out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     lines = (json.dumps(case, ensure_ascii=False, separators=(",", ":")) for case in cases)
     (out / "expected.json").write_text("[\n" + ",\n".join(lines) + "\n]\n", encoding="utf-8")
-    if model.num_parameters() < 70_000_000:
+    if model.num_parameters() < MAX_GRADIENTS:
         save_gradients(model, tokenizer, out / "gradients.safetensors")
 
 

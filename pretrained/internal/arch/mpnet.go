@@ -17,6 +17,7 @@ var mpnetNames = layerNames{
 const (
 	mpnetPadding = 1
 	mpnetBuckets = 32
+	mpnetTokens  = 4096 // at most, as the bias grows with their square
 )
 
 // newMPNet is RoBERTa with no types of token, whose heads add a learned bias for the distance from
@@ -28,7 +29,7 @@ func newMPNet(c *config.Object, s Scope) *Encoder {
 	relative := s.inLastStage().table("encoder.relative_attention_bias", mpnetBuckets, t.heads)
 	layers := t.stack(s, mpnetNames)
 	return &Encoder{
-		Size: t.size, Positions: t.positions - mpnetPadding - 1,
+		Size: t.size, Positions: min(t.positions-mpnetPadding-1, mpnetTokens),
 		Encode: func(g *graph.Graph, ids, _ []int) graph.Expr {
 			n := len(ids)
 			buckets := make([]int, 0, n*n)
