@@ -1,6 +1,8 @@
 package saved
 
 import (
+	"fmt"
+
 	"github.com/shoal-ml/shoal/examples/tagger/model"
 	"github.com/shoal-ml/shoal/graph"
 )
@@ -10,10 +12,16 @@ const TaggerProgram = "tagger"
 
 // Tagger builds the tagger that the file holds, in an empty collection.
 func (m *Model) Tagger(params *graph.Params) (*model.Tagger, error) {
-	var config model.Config
+	var config struct {
+		model.Config
+		Encoder string
+	}
 	if err := m.Flags(&config); err != nil {
 		return nil, err
 	}
-	tagger := model.New(params, &m.Lexicon.Words, &m.Lexicon.Labels, config)
+	if config.Encoder != "" {
+		return nil, fmt.Errorf("%s was trained with -encoder, and this program takes only the BiLSTM", m.Path)
+	}
+	tagger := model.New(params, &m.Lexicon.Words, &m.Lexicon.Labels, config.Config)
 	return tagger, m.Load(params)
 }

@@ -47,7 +47,10 @@ func PredictSaved[E any](o *Options, newModel Constructor[E], examples []E) ([][
 	}
 	defer dev.Close()
 	params := o.NewParams(dev)
-	model := newModel(params, &o.Saved.Lexicon.Words, &o.Saved.Lexicon.Labels)
+	model, err := newModel.build(dev, params, o.Saved.Lexicon)
+	if err != nil {
+		return nil, err
+	}
 	if err := o.Saved.Load(params); err != nil {
 		return nil, err
 	}

@@ -47,7 +47,11 @@ func (t *trainer[E]) restore() error {
 		return o.Saved.Load(t.params)
 	}
 	var data fingerprint
-	if err := o.Saved.Load(t.params, t.state(&data)...); err != nil {
+	state := t.state(&data)
+	if _, hasSchedule := t.model.(Pretrained); hasSchedule { // whose length follows -epochs
+		state = append(state, checkpoint.IgnoreSettings())
+	}
+	if err := o.Saved.Load(t.params, state...); err != nil {
 		return err
 	}
 	switch {

@@ -98,16 +98,16 @@ type trainer[E any] struct {
 
 func newTrainer[E any](dev *exec.Device, o *Options, task Task[E]) (*trainer[E], error) {
 	params := o.NewParams(dev)
-	t := &trainer[E]{
-		Task: task, options: o, params: params, model: task.NewModel(params, &task.Lexicon.Words, &task.Lexicon.Labels),
-		adam:     optim.NewAdam(params, float32(o.Rate)),
-		training: o.NewGraph(dev), inference: o.NewGraph(dev, graph.Inference()),
-	}
-	if err := params.Err(); err != nil {
+	model, err := task.NewModel.build(dev, params, task.Lexicon)
+	if err != nil {
 		return nil, err
 	}
-	err := t.restore()
-	if err != nil {
+	t := &trainer[E]{
+		Task: task, options: o, params: params, model: model,
+		training: o.NewGraph(dev), inference: o.NewGraph(dev, graph.Inference()),
+	}
+	t.adam = t.newOptimizer()
+	if err := t.restore(); err != nil {
 		return nil, err
 	}
 	if t.shared, err = cli.Group.Wrap(t.adam); err != nil {
