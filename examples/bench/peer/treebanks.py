@@ -40,8 +40,8 @@ def lines(path: str) -> list[str]:
     return (gzip.decompress(data) if path.endswith(".gz") else data).decode().split("\n")
 
 
-def read_ewt(path: str) -> tuple[list[Sent], int, int]:
-    """Returns the sentences, and the rows of the tables of words and of characters."""
+def read_tagged(path: str) -> list[list[tuple[str, str]]]:
+    """Returns the form and the universal tag of each word of a CoNLL-U file."""
     raw: list[list[tuple[str, str]]] = []
     cur: list[tuple[str, str]] = []
     for line in [*lines(path), ""]:
@@ -53,6 +53,12 @@ def read_ewt(path: str) -> tuple[list[Sent], int, int]:
             f = line.split("\t")
             if f[0].isdigit():
                 cur.append((f[1], f[3]))
+    return raw
+
+
+def read_ewt(path: str) -> tuple[list[Sent], int, int]:
+    """Returns the sentences, and the rows of the tables of words and of characters."""
+    raw = read_tagged(path)
     count = collections.Counter(w for s in raw for w, _ in s)
     wid = {w: i for i, w in enumerate(count)}
     tid = {t: i for i, t in enumerate(dict.fromkeys(t for s in raw for _, t in s))}
