@@ -71,6 +71,11 @@ func BenchmarkMatMul(b *testing.B) {
 	}
 }
 
+func BenchmarkTallMatMul(b *testing.B) {
+	benchProducts(b, [][3]int{{8000, 384, 1}, {8000, 384, 8}, {8000, 384, 16}, {8000, 384, 64}, {20, 32, 1}, {20, 256, 8}},
+		func(r *rig, rows, depth, cols int) { r.matMul(1, rows, depth, cols, true, false) })
+}
+
 func BenchmarkPackWeight(b *testing.B) {
 	for _, transposed := range []bool{false, true} {
 		b.Run(fmt.Sprintf("TransA=%t", transposed), func(b *testing.B) {

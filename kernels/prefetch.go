@@ -1,9 +1,6 @@
 package kernels
 
-import (
-	"github.com/shoal-ml/shoal/internal/plan"
-	"github.com/shoal-ml/shoal/kernels/internal/simd"
-)
+import "github.com/shoal-ml/shoal/internal/plan"
 
 // A product is bound by arithmetic, so its tiles have time to fetch the operands that come next.
 // They take a list of addresses, each of which stands for PanelRows floats.
@@ -31,7 +28,7 @@ func (t *task) appendNextPanel(list []plan.Addr, a *operand, rows, panel span, s
 	if row == rows.hi {
 		row, stretch = rows.lo, stretch+1
 	}
-	if tiles < simd.TermsPerFetch || stretch == a.stretches() {
+	if tiles < 2 || stretch == a.stretches() {
 		return list
 	}
 	return t.appendLines(list, a, t.panelAt(row, rows.hi), a.stretch(stretch))

@@ -23,6 +23,7 @@ func everyPrimitive() *rig {
 	r.outer(5, 300, 700)
 	r.matMul(2, 100, 150, 70, true, true)
 	r.matMul(2, 70, 150, 100, false, false)
+	r.matMul(1, 1000, 300, 2, true, false)
 	r.lstm(40, 400)
 	r.lstm(300, 17)
 	r.adam(2, 20000)

@@ -150,6 +150,7 @@ func matMuls(s *scene) {
 		s.matMul(s.ragged(40, 20), s.ragged(40, 20), s.ragged(40, 20), transA, transB)
 		s.matMul(s.skewed(300, 40), s.skewed(300, 40), s.skewed(4100, 40), transA, transB)
 		s.matMul(same(130, 1), same(67, 1), same(scaled(300, 30), 1), transA, transB)
+		s.matMul(extents{1, 9, 301, 40}, extents{1, 2, 1, 4}, extents{32, 70, 600, 129}, transA, transB)
 		s.check()
 	}
 	s.matMul(same(1, many), same(1, many), same(2, many), false, false)
