@@ -86,7 +86,7 @@ func (c *control) layout() layout { return layout{c.slots, c.b.Program()} }
 
 // reads reports whether the program uses an input. A step must leave out one that it does not.
 func (l layout) reads(input int) bool {
-	return slices.ContainsFunc(l.program.Loads, func(a elem.Access) bool { return int(a.Operand) == input })
+	return slices.ContainsFunc(l.program.Loads, func(a elem.Access) bool { return a.Operand == input })
 }
 
 // start returns the block of a position, or of resume.Shared, as it is before the first step.
