@@ -51,7 +51,11 @@ type factors struct {
 
 // resolveGroups sets c.factors, and notes what is wrong with the groups.
 func (c *config) resolveGroups(params *graph.Params, prefix string, r rule) {
-	all, positions := params.All(), map[*graph.Param]int{}
+	var all []*graph.Param
+	if len(c.groups) > 0 { // All may leave an error in a collection that is still empty
+		all = params.All()
+	}
+	positions := map[*graph.Param]int{}
 	for i, p := range all {
 		positions[p] = i
 	}
