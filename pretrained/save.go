@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/shoal-ml/shoal/internal/args"
@@ -16,8 +17,8 @@ import (
 // Save writes the model as a folder that [Load], transformers and sentence-transformers take, with
 // the weights in float32. A crash leaves no half of a file, and no half of a new folder.
 //
-// The folder must be new or empty, or else an earlier save of this model, whose weights are then
-// replaced. Any other is an fs.ErrExist.
+// The folder must be new or empty, or else an earlier save with the same settings, labels and tokenizer,
+// whose weights are then replaced. Any other is an fs.ErrExist.
 func (m *Model) Save(dir string) error {
 	if m.encoder == nil {
 		return errUnmade
@@ -27,9 +28,11 @@ func (m *Model) Save(dir string) error {
 	}
 	entries, err := os.ReadDir(dir)
 	switch {
-	case err != nil && !errors.Is(err, fs.ErrNotExist):
-	case len(entries) == 0:
+	case errors.Is(err, fs.ErrNotExist):
 		err = m.saveNew(dir)
+	case err != nil:
+	case len(entries) == 0:
+		err = m.saveInEmpty(dir)
 	case m.isSavedIn(dir):
 		err = m.saveWeights(dir)
 	default:
@@ -43,25 +46,41 @@ func (m *Model) Save(dir string) error {
 
 // saveNew fills a folder beside dir, and renames it.
 func (m *Model) saveNew(dir string) error {
-	if target, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = target
-	}
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return err
-	}
+	dir = filepath.Clean(dir)
 	draft := filepath.Join(filepath.Dir(dir), "."+filepath.Base(dir)+".draft-"+rand.Text()[:8])
 	defer os.RemoveAll(draft)
+	if err := m.saveAll(draft); err != nil {
+		return err
+	}
+	return os.Rename(draft, dir)
+}
+
+// saveInEmpty fills a folder inside dir, and moves its files up. Dir itself stays, as it may be
+// private, a mount point or the working directory.
+func (m *Model) saveInEmpty(dir string) error {
+	draft := filepath.Join(dir, ".draft-"+rand.Text()[:8])
+	defer os.RemoveAll(draft)
+	if err := m.saveAll(draft); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(draft)
+	// A folder with no weights does not load, whereas one with no modules.json would, and wrongly.
+	if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return e.Name() == weightsFile }); i >= 0 {
+		entries[i], entries[len(entries)-1] = entries[len(entries)-1], entries[i]
+	}
+	for i := 0; i < len(entries) && err == nil; i++ {
+		err = os.Rename(filepath.Join(draft, entries[i].Name()), filepath.Join(dir, entries[i].Name()))
+	}
+	return err
+}
+
+func (m *Model) saveAll(dir string) error {
 	for name, data := range m.texts {
-		if err := writeFile(filepath.Join(draft, name), data); err != nil {
+		if err := writeFile(filepath.Join(dir, name), data); err != nil {
 			return err
 		}
 	}
-	if err := m.saveWeights(draft); err != nil {
-		return err
-	}
-	_ = os.Remove(dir) // if it is there and empty; else the renaming fails
-	return os.Rename(draft, dir)
+	return m.saveWeights(dir)
 }
 
 func writeFile(name string, data []byte) error {

@@ -72,6 +72,22 @@ func TestSaveLeavesOtherFoldersAlone(t *testing.T) {
 	}
 }
 
+func TestSaveKeepsAnEmptyFolderItself(t *testing.T) {
+	dev, dir := newDevice(t), t.TempDir()
+	m := tiny(t, dev, "bert-old")
+	check(t, os.Chmod(dir, 0o700))
+	before := must(os.Stat(dir))
+	t.Chdir(dir)
+	check(t, m.Save("."))
+	if after := must(os.Stat(dir)); !os.SameFile(before, after) || after.Mode() != before.Mode() {
+		t.Errorf("the folder was replaced, by one with the mode %v", after.Mode())
+	}
+	near(t, "the vector", must(must(pretrained.Load(dev, ".")).Embed(t.Context(), "a"))[0].Vector, must(m.Embed(t.Context(), "a"))[0].Vector)
+	if drafts := must(filepath.Glob(".draft*")); drafts != nil {
+		t.Errorf("%v is left", drafts)
+	}
+}
+
 func TestFreezeStopsTheLowerLayers(t *testing.T) {
 	dev := newDevice(t)
 	for _, name := range tinyNames() {
