@@ -112,6 +112,8 @@ func TestBadCallsAreRefused(t *testing.T) {
 		"Revision":            load(pretrained.Revision("main")),
 		"given twice":         load(pretrained.TextLabels("a", "a")),
 		"another device":      load(pretrained.Under(graph.NewParams(newDevice(t)), "x")),
+		"name of a model":     errorOf(pretrained.Fetch(ctx, dev, "../model", pretrained.Offline())),
+		"name of a branch":    errorOf(pretrained.Fetch(ctx, dev, "a/b", pretrained.Offline(), pretrained.Revision("../x"))),
 		"not made by":         errorOf(new(pretrained.Model).Embed(ctx, "a")),
 	} {
 		fails(t, err, graph.ErrArgument, words)
@@ -131,6 +133,8 @@ func TestATextIsNeverCutInSilence(t *testing.T) {
 		t.Errorf("%v does not blame the second text", err)
 	}
 
+	fails(t, errorOf(tiny(t, dev, "bert-old").Embed(ctx, strings.Repeat(" ", 1<<20)+"a")), pretrained.ErrTooLong, "more bytes")
+
 	m := tiny(t, dev, "bert-old", pretrained.Truncate())
 	for i, e := range must(m.Embed(ctx, fits, long, strings.Repeat("\xff b ", 1<<18))) {
 		if want := (pretrained.Usage{Tokens: 40, Truncated: i > 0}); e.Usage != want {
@@ -147,4 +151,12 @@ func TestNaNGivesNoLabel(t *testing.T) {
 	check(t, p.SetValues(slices.Repeat([]float32{float32(math.NaN())}, p.Shape().Size())))
 	fails(t, errorOf(m.FindEntities(t.Context(), "a")), graph.ErrNotFinite, "NaN")
 	fails(t, errorOf(m.Entities(graph.New(dev), m.Tokenize("a"))), graph.ErrNotFinite, "NaN")
+}
+
+func TestAnInfiniteVectorIsAnError(t *testing.T) {
+	m := tiny(t, newDevice(t), "bert-ranker")
+	last := m.Layers()[len(m.Layers())-1].All()
+	bias := last[len(last)-1]
+	check(t, bias.SetValues(slices.Repeat([]float32{float32(math.Inf(1))}, bias.Shape().Size())))
+	fails(t, errorOf(m.Embed(t.Context(), "a")), graph.ErrNotFinite, "infinite")
 }

@@ -92,8 +92,7 @@ func (l *loader) readSettings() (err error) {
 	l.family = config.Choose(l.config, "model_type", config.Get(l.config, "model_type", ""), arch.Families)
 	l.config.Support(!l.config.Has("quantization_config"), "the weights are quantized, and must be float32, float16 or bfloat16")
 	l.readHead()
-	m.pooling, m.lowerCase = l.pipeline.pooling, l.pipeline.lowerCase
-	m.prompts, m.prompt = l.pipeline.prompts, l.pipeline.prompt
+	m.pooling, m.prompts, m.prompt = l.pipeline.pooling, l.pipeline.prompts, l.pipeline.prompt
 	if err := l.folder.check(); err != nil {
 		return err
 	}
@@ -103,7 +102,7 @@ func (l *loader) readSettings() (err error) {
 }
 
 func (l *loader) readTokenizer() (err error) {
-	l.model.tokenizer, err = tokenizer.Load(subfolder{l.folder, l.pipeline.dir})
+	l.model.tokenizer, err = tokenizer.Load(subfolder{l.folder, l.pipeline.dir}, l.pipeline.lowerCase)
 	return err
 }
 

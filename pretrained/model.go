@@ -12,7 +12,8 @@ import (
 	"github.com/shoal-ml/shoal/pretrained/internal/tokenizer"
 )
 
-// ErrTooLong means that an input has more tokens than the model takes. See [Truncate].
+// ErrTooLong means that an input has more tokens than the model takes, or far more bytes than
+// so many tokens need. See [Truncate].
 var ErrTooLong = errors.New("the text is too long")
 
 var errUnmade = args.Errorf("the model was not made by Fetch, Load or LoadFS")
@@ -27,7 +28,6 @@ type Model struct {
 	tokenizer *tokenizer.Tokenizer
 	maxTokens int
 	truncate  bool
-	lowerCase bool
 	prompts   map[string]string
 	prompt    string
 
@@ -91,7 +91,7 @@ func (m *Model) HiddenWords(g *graph.Graph, t Tokens) graph.Expr {
 	starts := t.WordStarts()
 	switch {
 	case t.usage.Truncated:
-		return g.Fail(m.tooLong("so some words would have no column"))
+		return g.Fail(m.tooLong(t, "so some words would have no column"))
 	case len(starts) == 0 && t.tokenizer != nil:
 		return g.Fail(args.Errorf("there are no words"))
 	}
@@ -106,13 +106,16 @@ func (m *Model) check(t Tokens) error {
 	case t.tokenizer != m.tokenizer:
 		return args.Errorf("the tokens are not from this model")
 	case t.usage.Truncated && !m.truncate:
-		return m.tooLong("and the option Truncate is not set")
+		return m.tooLong(t, "and the option Truncate is not set")
 	case len(t.ids) == 0:
 		return args.Errorf("the text has no tokens")
 	}
 	return nil
 }
 
-func (m *Model) tooLong(reason string) error {
+func (m *Model) tooLong(t Tokens, reason string) error {
+	if len(t.ids) < m.maxTokens {
+		return fmt.Errorf("%w: it has more bytes than are read for %d tokens, %s", ErrTooLong, m.maxTokens, reason)
+	}
 	return fmt.Errorf("%w: it has over %d tokens, %s", ErrTooLong, m.maxTokens, reason)
 }

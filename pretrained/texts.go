@@ -139,8 +139,8 @@ func compute[In, Out any](
 
 // checkNumbers keeps damaged weights from giving a plausible label.
 func checkNumbers(values []float32) error {
-	if slices.ContainsFunc(values, func(v float32) bool { return math.IsNaN(float64(v)) }) {
-		return fmt.Errorf("%w: the model's output is NaN", graph.ErrNotFinite)
+	if slices.ContainsFunc(values, func(v float32) bool { return math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) }) {
+		return fmt.Errorf("%w: the model's output is NaN or infinite", graph.ErrNotFinite)
 	}
 	return nil
 }

@@ -100,3 +100,24 @@ func TestSpansAndWordsLeaveOutThePrompt(t *testing.T) {
 		}
 	}
 }
+
+func TestAPairNeedsNoSeparator(t *testing.T) {
+	folder := files("mpnet-embedder") // whose default prompt is "from: "
+	set(folder, "tokenizer.json", "post_processor", "null")
+	tokens := must(pretrained.LoadFS(newDevice(t), folder)).TokenizePair("a", "the sail")
+	if start, end := tokens.Span(4); start != 4 || end != 8 || !slices.Equal(tokens.WordStarts(), []int{2, 3, 4}) {
+		t.Errorf("the last token is from %d to %d, and the words start at %v", start, end, tokens.WordStarts())
+	}
+	set(folder, "config_sentence_transformers.json", "default_prompt_name", "null")
+	if got := must(pretrained.LoadFS(newDevice(t), folder)).TokenizePair("a", "b").WordStarts(); !slices.Equal(got, []int{0, 1}) {
+		t.Errorf("the words start at %v", got)
+	}
+}
+
+func TestLowerCaseMayChangeALettersLength(t *testing.T) {
+	m := tiny(t, newDevice(t), "bert-old")
+	got, want := m.Tokenize("\u212a [SEP] THE"), m.Tokenize("k [SEP] the") // with the sign for kelvins
+	if start, end := got.Span(3); !slices.Equal(got.IDs(), want.IDs()) || start != 10 || end != 13 {
+		t.Errorf("got %v with the last word from %d to %d, want %v", got.IDs(), start, end, want.IDs())
+	}
+}

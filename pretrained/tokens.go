@@ -2,10 +2,7 @@ package pretrained
 
 import (
 	"maps"
-	"regexp"
 	"slices"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/shoal-ml/shoal/internal/args"
 	"github.com/shoal-ml/shoal/pretrained/internal/tokenizer"
@@ -23,7 +20,8 @@ type Tokens struct {
 	tokenizer         *tokenizer.Tokenizer
 	ids, types, words []int
 	spans             []tokenizer.Span
-	text              string // if it is one text
+	second            tokenizer.Span // the tokens of a pair's second text
+	text              string         // if it is one text
 	isText            bool
 	prompt            int // the tokens before the text's own, if there is a prompt
 	usage             Usage
@@ -42,7 +40,7 @@ func (t Tokens) Span(i int) (start, end int) { return t.spans[i].Start, t.spans[
 // WordStarts returns the index of each word's first token.
 func (t Tokens) WordStarts() (starts []int) {
 	for i, word := range t.words {
-		if word >= 0 && (i == 0 || word != t.words[i-1]) {
+		if word >= 0 && (i == 0 || i == t.second.Start || word != t.words[i-1]) {
 			starts = append(starts, i)
 		}
 	}
@@ -55,7 +53,7 @@ func (m *Model) Tokenize(text string) Tokens {
 	if m.tokenizer == nil {
 		return Tokens{}
 	}
-	t := m.tokens(m.tokenizer.Encode(m.fold(m.prompt+text), m.maxTokens))
+	t := m.tokens(m.tokenizer.Encode(m.prompt+text, m.maxTokens))
 	t.text, t.isText = text, true
 	return m.withoutPrompt(t)
 }
@@ -66,7 +64,7 @@ func (m *Model) TokenizePair(first, second string) Tokens {
 	if m.tokenizer == nil {
 		return Tokens{}
 	}
-	return m.withoutPrompt(m.tokens(m.tokenizer.EncodePair(m.fold(m.prompt+first), m.fold(second), m.maxTokens)))
+	return m.withoutPrompt(m.tokens(m.tokenizer.EncodePair(m.prompt+first, second, m.maxTokens)))
 }
 
 // TokenizeWords prepares a text that is split into words already. Each is read as if a space came
@@ -75,15 +73,14 @@ func (m *Model) TokenizeWords(words []string) Tokens {
 	if m.tokenizer == nil {
 		return Tokens{}
 	}
-	folded := make([]string, len(words))
-	for i, word := range words {
-		folded[i] = m.fold(word)
-	}
-	return m.tokens(m.tokenizer.EncodeWords(folded, m.maxTokens))
+	return m.tokens(m.tokenizer.EncodeWords(words, m.maxTokens))
 }
 
 func (m *Model) tokens(e tokenizer.Encoding) Tokens {
-	return Tokens{tokenizer: m.tokenizer, ids: e.IDs, types: e.Types, words: e.Words, spans: e.Spans, usage: Usage{len(e.IDs), e.Truncated}}
+	return Tokens{
+		tokenizer: m.tokenizer, ids: e.IDs, types: e.Types, words: e.Words, spans: e.Spans, second: e.Second,
+		usage: Usage{len(e.IDs), e.Truncated},
+	}
 }
 
 // withoutPrompt counts the prompt's tokens, and takes it out of the spans and the words.
@@ -92,40 +89,20 @@ func (m *Model) withoutPrompt(t Tokens) Tokens {
 		return t
 	}
 	// sentence-transformers counts those of the prompt alone, less a special one at its end.
-	alone := m.tokenizer.Encode(m.fold(m.prompt), m.maxTokens)
+	alone := m.tokenizer.Encode(m.prompt, m.maxTokens)
 	if t.prompt = len(alone.IDs); t.prompt > 0 && alone.Words[t.prompt-1] < 0 {
 		t.prompt--
 	}
-	first := slices.IndexFunc(t.words, func(word int) bool { return word >= 0 })
-	for i := max(first, 0); i < len(t.ids) && t.words[i] >= 0; i++ { // which stops before a second text
-		s := t.spans[i]
+	for i, s := range t.spans {
+		if t.second.Start <= i && i < t.second.End {
+			continue
+		}
 		if s.End <= len(m.prompt) {
 			t.words[i] = -1
 		}
 		t.spans[i] = tokenizer.Span{Start: max(s.Start-len(m.prompt), 0), End: max(s.End-len(m.prompt), 0)}
 	}
 	return t
-}
-
-// upperCaseTokens are the special tokens that would not survive lower case.
-var upperCaseTokens = regexp.MustCompile(`\[(CLS|SEP|PAD|UNK|MASK)\]`)
-
-// fold puts a text in lower case if the folder asks for that. So that spans stay true, it leaves the
-// few letters whose lower case has another length in bytes.
-func (m *Model) fold(text string) string {
-	if !m.lowerCase {
-		return text
-	}
-	folded := []byte(text)
-	for i, r := range text {
-		if lower := unicode.ToLower(r); lower != r && utf8.RuneLen(lower) == utf8.RuneLen(r) {
-			utf8.EncodeRune(folded[i:], lower)
-		}
-	}
-	for _, at := range upperCaseTokens.FindAllStringIndex(text, m.maxTokens) {
-		copy(folded[at[0]:], text[at[0]:at[1]])
-	}
-	return string(folded)
 }
 
 // WithPrompt returns a model with the same weights that puts one of the folder's prompts, such as

@@ -1,12 +1,13 @@
 package hub
 
 import (
-	"fmt"
 	"io/fs"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/shoal-ml/shoal/internal/args"
 )
 
 // Every name that becomes part of a path in the cache is checked here, be it the user's or the server's.
@@ -19,14 +20,14 @@ var (
 
 func checkModel(name string) error {
 	if !isModel(name) || strings.Contains(name, "--") || strings.Contains(name, "..") || strings.HasSuffix(name, ".git") {
-		return fmt.Errorf(`%.200q is not the name of a model, which is "owner/name" in letters, digits, underscores, and single dots or hyphens`, name)
+		return args.Errorf(`%.200q is not the name of a model, which is "owner/name" in letters, digits, underscores, and single dots or hyphens`, name)
 	}
 	return nil
 }
 
 func checkRevision(revision string) error {
 	if revision == "." || !isLocal(revision) {
-		return fmt.Errorf("%.200q is not the name of a branch, a tag or a commit", revision)
+		return args.Errorf("%.200q is not the name of a branch, a tag or a commit", revision)
 	}
 	return nil
 }

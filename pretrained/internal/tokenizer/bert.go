@@ -36,7 +36,7 @@ func bertSpec(fsys fs.FS, c *config) (*spec, error) {
 		Normalizer:   &normalizerSpec{Type: "BertNormalizer"},
 		PreTokenizer: &preTokenizerSpec{Type: "BertPreTokenizer"},
 		Model:        modelSpec{Type: "WordPiece", Vocab: vocab, UnkToken: &c.Unk.Content},
-	}, err
+	}, ofContent(err)
 }
 
 // finishBERT adds the post-processor, now that the special tokens have ids. It checks

@@ -15,5 +15,6 @@
 //
 // To keep the time linear and to stop early, a word of more than 16,384 symbols is split
 // in parts, and a pair of texts that each have more tokens than that may be compared by
-// their bytes. There the result can differ from the reference's.
+// their bytes. There the result can differ from the reference's. So it can for a text of
+// over 256 KiB and 32 bytes for each token of the limit, which is cut however few tokens it has.
 package tokenizer

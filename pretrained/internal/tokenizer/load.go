@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/shoal-ml/shoal/checkpoint"
 )
 
 const (
@@ -27,8 +29,11 @@ type spec struct {
 }
 
 // Load reads tokenizer.json, or else vocab.txt, and applies tokenizer_config.json,
-// special_tokens_map.json and added_tokens.json where the folder has them.
-func Load(fsys fs.FS) (*Tokenizer, error) {
+// special_tokens_map.json and added_tokens.json where the folder has them. With lowerCase, text is
+// put in lower case before it is normalized, as by do_lower_case of sentence-transformers.
+//
+// An error about a file's content is an errors.ErrUnsupported or a checkpoint.ErrFormat.
+func Load(fsys fs.FS, lowerCase bool) (*Tokenizer, error) {
 	c, err := readConfig(fsys)
 	if err != nil {
 		return nil, err
@@ -43,12 +48,15 @@ func Load(fsys fs.FS) (*Tokenizer, error) {
 		return nil, err
 	}
 	c.apply(s)
+	if lowerCase {
+		s.Normalizer = s.Normalizer.withLowercase()
+	}
 	t, err := build(s, c)
 	if err == nil && !found {
 		err = t.finishBERT(c)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, ofContent(fmt.Errorf("%s: %w", name, err))
 	}
 	return t, nil
 }
@@ -83,10 +91,10 @@ func readJSON(fsys fs.FS, name string, into any) (found bool, err error) {
 	data, err := fs.ReadFile(fsys, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
+	} else if err != nil {
+		return true, err
 	}
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	switch {
 	case err != nil:
 	case !utf8.Valid(data):
@@ -99,16 +107,32 @@ func readJSON(fsys fs.FS, name string, into any) (found bool, err error) {
 		err = json.Unmarshal(data, into)
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return true, fmt.Errorf("%s:%d: %w", name, 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+		return true, ofContent(fmt.Errorf("%s:%d: %w", name, 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err))
 	} else if err != nil {
-		return true, fmt.Errorf("%s: %w", name, err)
+		return true, ofContent(fmt.Errorf("%s: %w", name, err))
 	}
 	return true, nil
 }
 
 func unsupported(component, name, supported string) error {
-	return fmt.Errorf("the %s %q is not supported, only %s", component, name, supported)
+	return kindError{fmt.Errorf("the %s %.200q is not supported, only %s", component, name, supported), errors.ErrUnsupported}
 }
+
+// ofContent makes an error about a file's content a checkpoint.ErrFormat, unless it is of the other kind.
+func ofContent(err error) error {
+	if err == nil || errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return kindError{err, checkpoint.ErrFormat}
+}
+
+// kindError adds a kind to an error, and nothing to its message.
+type kindError struct {
+	error
+	kind error
+}
+
+func (e kindError) Unwrap() []error { return []error{e.error, e.kind} }
 
 // or returns an optional setting, or its default.
 func or[T any](setting *T, otherwise T) T {

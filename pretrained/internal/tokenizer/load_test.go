@@ -1,6 +1,8 @@
 package tokenizer
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -8,6 +10,8 @@ import (
 	"testing/fstest"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/shoal-ml/shoal/checkpoint"
 )
 
 type files map[string]string
@@ -17,7 +21,7 @@ func (f files) load() (*Tokenizer, error) {
 	for name, content := range f {
 		fsys[name] = &fstest.MapFile{Data: []byte(content)}
 	}
-	return Load(fsys)
+	return Load(fsys, false)
 }
 
 func readTiny(t testing.TB, folder string) files {
@@ -130,8 +134,20 @@ func TestErrorsNameTheCause(t *testing.T) {
 		`tokenizer_class "EsmTokenizer" is not supported`:    {vocabFile: smallVocab, "tokenizer_config.json": `{"tokenizer_class": "EsmTokenizer"}`},
 		`"[UNK]" has id 1, but tokenizer_config.json says 0`: {vocabFile: smallVocab, "tokenizer_config.json": `{"added_tokens_decoder": {"0": {"content": "[UNK]"}}}`},
 	} {
-		if _, err := f.load(); err == nil || !strings.Contains(err.Error(), want) {
+		kind := checkpoint.ErrFormat
+		if strings.Contains(want, "not supported") {
+			kind = errors.ErrUnsupported
+		} else if len(f) == 0 {
+			kind = fs.ErrNotExist
+		}
+		_, err := f.load()
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
+		}
+		for _, k := range []error{checkpoint.ErrFormat, errors.ErrUnsupported, fs.ErrNotExist} {
+			if errors.Is(err, k) != errors.Is(kind, k) {
+				t.Errorf("%v must be of the kind %q alone", err, kind)
+			}
 		}
 	}
 }

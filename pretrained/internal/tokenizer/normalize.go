@@ -2,6 +2,7 @@ package tokenizer
 
 import (
 	"bytes"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 
@@ -24,6 +25,19 @@ type normalizerSpec struct {
 	Pattern      patternSpec
 	Content      string
 	Prepend      string
+}
+
+// withLowercase returns a normalizer that begins with Lowercase, unless it has that step already.
+func (spec *normalizerSpec) withLowercase() *normalizerSpec {
+	isLowercase := func(s normalizerSpec) bool { return s.Type == "Lowercase" }
+	switch first := (normalizerSpec{Type: "Lowercase"}); {
+	case spec == nil:
+		return &first
+	case isLowercase(*spec) || slices.ContainsFunc(spec.Normalizers, isLowercase):
+		return spec
+	default:
+		return &normalizerSpec{Type: "Sequence", Normalizers: []normalizerSpec{first, *spec}}
+	}
 }
 
 var normalForms = map[string]norm.Form{"NFC": norm.NFC, "NFD": norm.NFD, "NFKC": norm.NFKC, "NFKD": norm.NFKD}

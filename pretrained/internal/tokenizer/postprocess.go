@@ -138,14 +138,14 @@ func (t template) room(limit int) int {
 // apply fills the template. It keeps to a limit that is too small even for the special tokens.
 func (t template) apply(limit int, truncated bool, first, second []token) Encoding {
 	n := len(t) + len(first) + len(second)
-	out := Encoding{make([]int, 0, n), make([]int, 0, n), make([]Span, 0, n), make([]int, 0, n), truncated}
+	out := Encoding{make([]int, 0, n), make([]int, 0, n), make([]Span, 0, n), make([]int, 0, n), truncated, Span{}}
 	for _, s := range t {
 		tokens := []token{{id: int32(s.id), word: -1}}
 		switch s.id {
 		case firstText:
 			tokens = first
 		case secondText:
-			tokens = second
+			tokens, out.Second = second, Span{len(out.IDs), len(out.IDs) + len(second)}
 		}
 		for _, tok := range tokens {
 			if limit > 0 && len(out.IDs) == limit {

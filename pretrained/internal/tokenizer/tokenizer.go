@@ -22,10 +22,11 @@ type Encoding struct {
 	Types     []int  // the segment ids
 	Spans     []Span // bytes of the text or word it came from; empty for the special tokens put around it
 	Words     []int  // the word's index in its text; -1 for those special tokens
-	Truncated bool   // tokens were dropped to meet the limit
+	Truncated bool   // tokens were dropped to meet the limit, or text was left unread
+	Second    Span   // the tokens of a pair's second text
 }
 
-// Span is a range of bytes.
+// Span is a range of bytes, or of tokens.
 type Span struct{ Start, End int }
 
 // Encode returns at most limit tokens, special ones included. A limit of 0 is none.

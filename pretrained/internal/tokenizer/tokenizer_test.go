@@ -64,12 +64,9 @@ func TestLimitBelowTheSpecialTokens(t *testing.T) {
 
 func TestLimitStopsEarly(t *testing.T) {
 	const size = 10 << 20
-	for _, unit := range []string{"the cat ", "東", "a"} {
+	for _, unit := range []string{"the cat ", "東", "a", " ", "\xff", "\x00", "\u0301"} {
 		input := strings.Repeat(unit, size/len(unit))
 		for _, name := range []string{"bert", "roberta", "qwen", "xlm_roberta"} {
-			if name == "bert" && unit == "a" {
-				continue // WordPiece has one token for it, so must read it all
-			}
 			e := loadTiny(t, name).newEncoder()
 			if cut := e.encodeAtLeast(input, 512); !cut || len(e.input) > size/20 {
 				t.Errorf("%s read %d bytes of %q...", name, len(e.input), unit)

@@ -7,6 +7,10 @@ const (
 	maxText = 1 << 30
 	// bytesPerToken is a generous guess at how much text a token takes.
 	bytesPerToken = 8
+	// No more is read for n tokens than spareBytes + n·maxBytesPerToken. Spaces, control characters
+	// or one endless word would otherwise take time and memory without bound, and give no tokens.
+	spareBytes       = 256 << 10
+	maxBytesPerToken = 32
 	// reach is how many tokens back the end of a word is taken to affect it. Only a
 	// word with more tokens than this is ever split without having been read to its end.
 	reach = 1 << 14
@@ -15,14 +19,15 @@ const (
 )
 
 // encodeAtLeast appends the tokens of the input: all, or at least the first n, after
-// which some may be wrong. It reports whether it left any of the input unread.
+// which some may be wrong, or those of as many bytes as n allows. It reports whether it
+// left any of the input unread.
 //
 // It encodes ever longer beginnings of the input. They grow by a factor, so the time
 // stays linear.
 func (e *encoder) encodeAtLeast(input string, n int) (cut bool) {
-	first := len(e.tokens)
-	for size := min(int64(n)*bytesPerToken+int64(2*e.added.margin()), maxText); ; size = min(4*size, maxText) {
-		if 4*size >= int64(len(input)) && len(input) <= maxText {
+	first, most := len(e.tokens), min(spareBytes+int64(n)*maxBytesPerToken, maxText)
+	for size := min(int64(n)*bytesPerToken+int64(2*e.added.margin()), most); ; size = min(4*size, most) {
+		if int64(len(input)) <= min(4*size, most) {
 			e.encode(input)
 			return false
 		}
@@ -31,7 +36,7 @@ func (e *encoder) encodeAtLeast(input string, n int) (cut bool) {
 			end--
 		}
 		e.encode(input[:end])
-		if size == maxText || e.settled(first+n-1) {
+		if size == most || e.settled(first+n-1) {
 			return true
 		}
 		e.tokens = e.tokens[:first]
