@@ -31,7 +31,7 @@ TEXTS = [
 ]
 PAIRS = [("the cat sat on the mat", "it sat"), ("a b c d e f g h", "a b c d e f g")]
 
-type Case = dict[str, object]
+Case = dict[str, object]
 
 
 def load(folder: Path) -> Tokenizer:
@@ -114,9 +114,7 @@ def code_points() -> Iterator[str]:
 def read_texts(path: Path) -> list[str]:
     """Return the lines of a file, or the sentences of a CoNLL-U file."""
     data = path.read_bytes()
-    lines = (
-        (gzip.decompress(data) if path.suffix == ".gz" else data).decode().split("\n")
-    )
+    lines = (gzip.decompress(data) if path.suffix == ".gz" else data).decode().split("\n")
     if ".conllu" not in path.suffixes:
         return lines
     mark = "# text = "

@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-import reference
 from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, processors
 from tokenizers import pre_tokenizers as pre
 from transformers import Qwen2Tokenizer
+
+import reference
 
 HERE = Path(__file__).parent
 TEXT = "the cat cats sat on mat and it washed then two cafe aaaa aaa 123 dog 's"
@@ -46,9 +47,7 @@ def byte_pairs() -> tuple[dict[str, int], list[tuple[str, str]]]:
 def unigram(extra: list[str]) -> models.Unigram:
     """Score the short pieces of the words by how often they occur."""
     marked = [f"▁{word}" for word in WORDS]
-    counts = Counter(
-        w[i : i + n] for w in marked for n in (1, 2, 4) for i in range(len(w))
-    )
+    counts = Counter(w[i : i + n] for w in marked for n in (1, 2, 4) for i in range(len(w)))
     counts.update([*LETTERS, *extra])
     scores = [(piece, math.log(n / counts.total())) for piece, n in counts.items()]
     return models.Unigram([(t, 0.0) for t in ROBERTA_TOKENS] + scores, 3, bool(extra))
@@ -72,15 +71,10 @@ def chars_map(rules: dict[str, str]) -> bytes:
             units[base] = 1 << 31 | len(replacements)
             replacements.extend(suffixes[b""].encode() + b"\0")
         for c in filter(None, labels):
-            place(
-                base ^ c, {k[1:]: v for k, v in suffixes.items() if k[:1] == bytes([c])}
-            )
+            place(base ^ c, {k[1:]: v for k, v in suffixes.items() if k[:1] == bytes([c])})
 
     place(0, {key.encode(): value for key, value in rules.items()})
-    return (
-        struct.pack("<513I", 4 * 512, *(units.get(i, 0) for i in range(512)))
-        + replacements
-    )
+    return struct.pack("<513I", 4 * 512, *(units.get(i, 0) for i in range(512))) + replacements
 
 
 def bert() -> Tokenizer:
@@ -89,12 +83,8 @@ def bert() -> Tokenizer:
     t.normalizer = normalizers.BertNormalizer()
     t.pre_tokenizer = pre.BertPreTokenizer()
     t.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
-    t.add_special_tokens(
-        [*BERT_TOKENS, AddedToken("<r>", rstrip=True, normalized=False)]
-    )
-    t.add_tokens(
-        [AddedToken("DOG", single_word=True), AddedToken("<mask>", lstrip=True)]
-    )
+    t.add_special_tokens([*BERT_TOKENS, AddedToken("<r>", rstrip=True, normalized=False)])
+    t.add_tokens([AddedToken("DOG", single_word=True), AddedToken("<mask>", lstrip=True)])
     return t
 
 
@@ -102,9 +92,7 @@ def roberta() -> Tokenizer:
     """Byte-level BPE whose spans leave out spaces."""
     t = Tokenizer(models.BPE(*byte_pairs()))
     t.pre_tokenizer = pre.ByteLevel(add_prefix_space=False)
-    t.post_processor = processors.RobertaProcessing(
-        ("</s>", 2), ("<s>", 0), True, False
-    )
+    t.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0), True, False)
     t.add_special_tokens([*ROBERTA_TOKENS, AddedToken("<mask>", lstrip=True)])
     return t
 
@@ -113,12 +101,8 @@ def qwen() -> Tokenizer:
     """Qwen's steps as transformers sets them up, ending a text as its embedder does."""
     t: Tokenizer = Qwen2Tokenizer(*byte_pairs()).backend_tokenizer
     end = "<|endoftext|>"
-    template = processors.TemplateProcessing(
-        f"$A {end}", f"$A $B {end}", [(end, t.token_to_id(end))]
-    )
-    t.post_processor = processors.Sequence(
-        [processors.ByteLevel(trim_offsets=False), template]
-    )
+    template = processors.TemplateProcessing(f"$A {end}", f"$A $B {end}", [(end, t.token_to_id(end))])
+    t.post_processor = processors.Sequence([processors.ByteLevel(trim_offsets=False), template])
     return t
 
 
@@ -144,13 +128,9 @@ def xlm_roberta() -> Tokenizer:
 
 def byte_fallback() -> Tokenizer:
     """Unigram that spells some unknown characters, with newer converters' steps."""
-    t = Tokenizer(
-        unigram([f"<0x{b:02X}>" for b in range(0xC0, 0xD0)] + ["<0x9F>", "<0x3B>"])
-    )
+    t = Tokenizer(unigram([f"<0x{b:02X}>" for b in range(0xC0, 0xD0)] + ["<0x9F>", "<0x3B>"]))
     spaces = normalizers.Replace(Regex(r"\s{2,}"), "▁")
-    t.normalizer = normalizers.Sequence(
-        [normalizers.NFKC(), normalizers.Strip(), spaces]
-    )
+    t.normalizer = normalizers.Sequence([normalizers.NFKC(), normalizers.Strip(), spaces])
     t.pre_tokenizer = pre.Sequence(
         [
             pre.Metaspace(prepend_scheme="first"),
@@ -178,9 +158,7 @@ def affixes() -> Tokenizer:
     )
     t = Tokenizer(model)
     steps = [normalizers.NFKD(), normalizers.StripAccents(), normalizers.Lowercase()]
-    t.normalizer = normalizers.Sequence(
-        [*steps, normalizers.Prepend("c"), normalizers.Replace("w", "hh")]
-    )
+    t.normalizer = normalizers.Sequence([*steps, normalizers.Prepend("c"), normalizers.Replace("w", "hh")])
     t.pre_tokenizer = pre.Sequence(
         [
             pre.Whitespace(),
@@ -198,11 +176,7 @@ def save(name: str, files: dict[str, object]) -> None:
     for file, content in files.items():
         text = content if isinstance(content, str) else json.dumps(content)
         (folder / file).write_text(text + "\n", encoding="utf-8")
-    load = (
-        reference.load_configured
-        if "tokenizer_config.json" in files
-        else reference.load
-    )
+    load = reference.load_configured if "tokenizer_config.json" in files else reference.load
     reference.write(folder / "results.jsonl", reference.standard_cases(load(folder)))
 
 
