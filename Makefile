@@ -54,23 +54,26 @@ gpu-bundle: toolkit
 	cp cuda/run.sh $(bundle)/
 	$(if $(filter mpi,$(TAGS)),cuda/pack-mpi.sh $(bundle)/openmpi.tar.gz)
 
-# A driver refuses PTX newer than itself, so it comes from an old nvcc, for an old
-# architecture. The stamp lets "go test" notice stale PTX without nvcc.
+# A driver refuses PTX newer than itself, so it comes from an old nvcc, for old architectures:
+# one build for any card, and one for tensor cores. The stamp lets "go test" notice stale PTX without nvcc.
 define compile-ptx
 	@$(NVCC) --version | grep -q 'release 12\.4,' || { echo "the PTX needs nvcc 12.4: set CUDA_HOME or NVCC" >&2; exit 1; }
 	mkdir -p build
-	$(NVCC) -ptx -arch=compute_50 -std=c++17 -Werror=all-warnings -o build/nvcc.ptx kernels/cuda/steps.cu
-	{ echo "// Sources: $$(cat $(sources) | sha256sum | cut -d' ' -f1)"; cat build/nvcc.ptx; } >build/steps.ptx
+	for arch in 50 90a; do \
+		$(NVCC) -ptx -arch=compute_$$arch -std=c++17 -Werror=all-warnings -o build/nvcc.ptx kernels/cuda/steps.cu || exit; \
+		{ echo "// Sources: $$(cat $(sources) | sha256sum | cut -d' ' -f1)"; cat build/nvcc.ptx; } >build/steps$$arch.ptx; \
+	done
 endef
 
 ptx:
 	$(GO) test ./cuda/internal/table -run TestHeaderMatchesGo -update
 	$(compile-ptx)
-	cp build/steps.ptx kernels/cuda/
+	cp build/steps50.ptx build/steps90a.ptx kernels/cuda/
 
 ptx-check:
 	$(compile-ptx)
-	cmp build/steps.ptx kernels/cuda/steps.ptx
+	cmp build/steps50.ptx kernels/cuda/steps50.ptx
+	cmp build/steps90a.ptx kernels/cuda/steps90a.ptx
 
 toolkit:
 	@test -f $(toolkit)/include/cuda.h || { echo "no CUDA toolkit in $(CUDA_HOME): set CUDA_HOME" >&2; exit 1; }

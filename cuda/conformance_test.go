@@ -11,14 +11,14 @@ import (
 
 func TestPlans(t *testing.T) {
 	onBoth(t, func(t *testing.T, r rig) {
-		r.wide = 1 << 17 // so that the kernel and cuBLAS both have products
+		r.wide, r.tensor.From = 1<<17, 1<<19 // so that the kernel, cuBLAS and the tensor cores all have products
 		plantest.Run(t, r.open(t).backend)
 	})
 }
 
 func TestPlansWithNoCuBLAS(t *testing.T) {
 	t.Parallel()
-	r := gpuRig(t)
+	r := gpuRig(t).cramped()
 	r.wide = math.MaxInt64
 	plantest.Run(t, r.open(t).backend)
 }
@@ -28,7 +28,7 @@ func TestPlansOnThePlainPath(t *testing.T) {
 		if !r.real {
 			plantest.OnlyInSweep(t)
 		}
-		plantest.Run(t, r.plain().open(t).backend)
+		plantest.Run(t, r.cramped().plain().open(t).backend)
 	})
 }
 
@@ -48,6 +48,11 @@ func TestSuiteOfRecording(t *testing.T) {
 func TestReference(t *testing.T) {
 	t.Parallel()
 	suite.Reference(t, gpuRig(t).opener)
+}
+
+func TestSuiteByTheMethodsOfWideSteps(t *testing.T) {
+	t.Parallel()
+	suite.Run(t, gpuRig(t).cramped().opener)
 }
 
 func TestSuiteOnThePlainPath(t *testing.T) {

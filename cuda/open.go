@@ -14,7 +14,6 @@ import (
 	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/plan"
-	_ "github.com/shoal-ml/shoal/kernels/cuda" // sets door.Kernel
 )
 
 // Open opens the GPU with the given number, counting from 0. Close the device to
@@ -49,6 +48,8 @@ type sizes struct {
 	slots, slotBytes int   // of the ring
 	workspaceBytes   int64 // for cuBLAS
 	wide             int64 // the multiply-adds from which a product goes to cuBLAS
+	tensor           table.Tensor
+	fill             int // the threads that keep a card busy
 }
 
 var defaultSizes = sizes{
@@ -56,6 +57,8 @@ var defaultSizes = sizes{
 	slotBytes:      2 << 20,  // the table of a plan with 100,000 nodes
 	workspaceBytes: 32 << 20, // what NVIDIA recommends for the cards that want most
 	wide:           1 << 27,  // the kernel does fewer in the time that a call to cuBLAS takes
+	tensor:         table.Tensor{From: 1 << 24, Until: 1 << 31, Processors: 132, Queries: 2},
+	fill:           256 * table.Threads,
 }
 
 func newBackend(d driver.Driver, ordinal int, cfg device.Config, size sizes) (*backend, error) {
@@ -79,7 +82,7 @@ func newBackend(d driver.Driver, ordinal int, cfg device.Config, size sizes) (*b
 		Phased: true, Precision: mode.name, Arithmetic: "a GPU of capability " + capabilityName(card.Capability), Card: card.Address,
 	}}
 	b.retain = func() (driver.Context, error) { return d.Retain(ordinal) }
-	b.encoder = table.Encoder{Arithmetic: mode.arithmetic, Wide: size.wide}
+	b.encoder = table.Encoder{Arithmetic: mode.arithmetic, Wide: size.wide, Fill: size.fill}
 	if b.ctx, err = b.retain(); err != nil {
 		return nil, err
 	}
@@ -97,7 +100,9 @@ func (b *backend) acquire(card driver.Card, size sizes) (err error) {
 	}
 	b.own(func() error { return ctx.DestroyStream(b.stream) })
 
-	if b.kernel, err = ctx.LoadKernel(door.Kernel); err != nil {
+	kernel := buildFor(card, size)
+	b.encoder.Tensor = kernel.tensor
+	if b.kernel, err = ctx.LoadKernel(kernel.Kernel, kernel.sharedBytes); err != nil {
 		return explainLoad(err, card)
 	}
 	b.own(func() error { return ctx.UnloadKernel(b.kernel) })

@@ -14,9 +14,9 @@ import (
 
 // Precision chooses how a GPU computes wide products by weights and their gradients,
 // which it hands to cuBLAS. Values are stored, and all else is computed, in float32:
-// that includes narrow products, which fewer bits would not make faster.
+// that includes narrower products, which would not repay the conversions and the call.
 //
-//	"float32"    the default; tensor cores are not used
+//	"float32"    the default; within the error bound of float32, even on tensor cores
 //	"tf32"       operands are cut to 11 significant bits; sums are float32
 //	"bf16"       operands are rounded to bfloat16; sums are float32
 //	"fp16"       operands are rounded to float16; sums are float32

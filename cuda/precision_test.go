@@ -66,6 +66,11 @@ func TestPrecisionModes(t *testing.T) {
 	})
 }
 
+// Their products are as shallow as they take, where the bound is tightest.
+func TestTensorCoresKeepTheBoundOfFloat32(t *testing.T) {
+	onBoth(t, func(t *testing.T, r rig) { checkMode(t, r.cramped(), "float32", "float32") })
+}
+
 // olderCard lowers the capability. The simulated card then lacks what it should.
 func (r rig) olderCard(capability int) rig {
 	if m, ok := r.Driver.(*sim.Machine); ok {

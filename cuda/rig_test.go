@@ -13,6 +13,7 @@ import (
 	"github.com/shoal-ml/shoal/cuda/internal/driver"
 	"github.com/shoal-ml/shoal/cuda/internal/native"
 	"github.com/shoal-ml/shoal/cuda/internal/sim"
+	"github.com/shoal-ml/shoal/cuda/internal/table"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/door"
@@ -72,11 +73,11 @@ func (r rig) Retain(ordinal int) (driver.Context, error) {
 	return disguisedContext{ctx, r}, err
 }
 
-func (c disguisedContext) LoadKernel(k device.Kernel) (driver.Kernel, error) {
+func (c disguisedContext) LoadKernel(k device.Kernel, sharedBytes int) (driver.Kernel, error) {
 	if c.rig.futurePTX {
 		k.PTX, k.Driver = strings.Replace(k.PTX, ".version 8.", ".version 98.", 1), 99000
 	}
-	return c.Context.LoadKernel(k)
+	return c.Context.LoadKernel(k, sharedBytes)
 }
 
 func (c disguisedContext) NewBLAS(libraries []string, s driver.Stream, workspace plan.Addr, bytes int64) (driver.BLAS, error) {
@@ -95,9 +96,20 @@ func (r rig) Card(ordinal int) (driver.Card, error) {
 	return card, err
 }
 
-// plain returns a rig with no cooperative launch, on which every product goes to cuBLAS.
+// plain returns a rig with no cooperative launch and no fast tensor cores, on which every
+// product goes to cuBLAS.
 func (r rig) plain() rig {
 	r.noCooperation, r.wide = true, 0
+	if card, err := r.Card(0); err == nil {
+		r.capability = min(card.Capability, 75)
+	}
+	return r
+}
+
+// cramped returns a rig that takes its card for a tiny one, so that small steps get
+// the methods of wide ones: long spans, and patches of every shape on tensor cores.
+func (r rig) cramped() rig {
+	r.fill, r.tensor = 1, table.Tensor{From: 1, Processors: 8, Queries: 1}
 	return r
 }
 

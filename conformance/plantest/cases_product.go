@@ -48,6 +48,29 @@ func largeProducts(s *scene) {
 	}
 }
 
+// deepProducts has results of one, a few and many large tiles, and sums long enough for a
+// backend to split its factors. Then it adds numbers that cannot be split.
+func deepProducts(s *scene) {
+	each := func(m, n, k int) {
+		s.product(s.weight(m, k), false, n)
+		s.product(s.weight(k, m), true, n)
+		s.outer(m, n, k, s.flip())
+		s.check()
+	}
+	for _, shape := range [][3]int{{64, 64, 64}, {33, 32, 531}, {40, 35, 1100}, {36, 32, 640}, {128, 96, 260}, {65, 70, 67}, {256, 160, 136}, {250, 133, 131}} {
+		each(shape[0], shape[1], shape[2])
+	}
+	for _, v := range []float32{inf, -inf, nan} {
+		s.draw = func() float32 {
+			if s.rand.IntN(1000) == 0 {
+				return v
+			}
+			return pick(s, 0, 1, s.ordinary())
+		}
+		each(68, 70, 72)
+	}
+}
+
 // productVersions changes a weight that the backend may have cached, while
 // using it in one direction, the other, and both.
 func productVersions(s *scene) {

@@ -53,6 +53,7 @@ var cases = []struct {
 	{"AttendBiases", attentionBiases},
 	{"AttendSpecialValues", attentionSpecialValues},
 	{"AttendDropout", attentionDropouts},
+	{"ProductDeep", deepProducts},
 }
 
 // Run tests a backend, which it leaves open. Every case runs with its operands

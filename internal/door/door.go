@@ -19,8 +19,8 @@ var (
 	// NewRunner returns a runner that uses one of the available instruction sets, and has
 	// the team to itself.
 	NewRunner func(instructions string, t *team.Team) (device.Runner, error)
-	// Kernel is the GPU's kernel that runs steps.
-	Kernel device.Kernel
+	// Kernel is the GPU's kernel that runs steps, and TensorKernel its build for cards with fast tensor cores.
+	Kernel, TensorKernel device.Kernel
 )
 
 // The doors of package exec.

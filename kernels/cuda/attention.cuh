@@ -3,6 +3,7 @@
 
 #include "attention_forward.cuh"
 #include "attention_grad.cuh"
+#include "shared.cuh"
 #include "turn.cuh"
 
 DEVICE bool attends(Kind k) { return k == Kind::Attend || k == Kind::AttendByQueries || k == Kind::AttendByKeys; }
@@ -37,7 +38,8 @@ DEVICE void runBands(const Step& s, const BandPlace& place, AttentionMemory& mem
 
 // attentionTile is a real call, which leaves the common primitives their registers. Whether or not
 // its columns are Even, which depends on addresses, it adds terms in the same order.
-__device__ __noinline__ void attentionTile(const Step& s, Unit u, Turn turn, AttentionMemory& memory) {
+__device__ __noinline__ void attentionTile(const Step& s, Unit u, Turn turn) {
+  AttentionMemory& memory = shared<AttentionMemory>();
   const u32 band = threadIdx.x % power(u.teams) / power(s.width);
   BandPlace& place = memory.places[band];
   readRow(place.row, s, u);

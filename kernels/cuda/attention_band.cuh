@@ -16,8 +16,6 @@
 
 #include "attention_slice.cuh"
 
-constexpr u32 WarpThreads = 32, WholeWarp = ~0u;
-
 DEVICE float across(float x, u32 distance) { return __shfl_xor_sync(WholeWarp, x, distance); }
 DEVICE bool anyInWarp(bool condition) { return __any_sync(WholeWarp, condition); }
 
@@ -144,10 +142,7 @@ struct Band {
 #pragma unroll 1
     for (u32 n = member(); n < Size * SliceQuads; n += step.team) {
       float4 sum = {};
-      eachMember([&](u32 t) {
-        const float4 term = memory.quads[n][t];
-        sum = {sum.x + term.x, sum.y + term.y, sum.z + term.z, sum.w + term.w};
-      });
+      eachMember([&](u32 t) { sum = sum + memory.quads[n][t]; });
       const u32 j = column(n / SliceQuads), at = place.stretch * Stretch + lane() * SliceFloats + n % SliceQuads * Quad;
       if (place.columns.has(j)) storeQuad(to + (u64(j) * heads + place.head) * size + at, sum, size - at);
     }

@@ -84,9 +84,15 @@ struct Attention {
     return {top[0], top[queries * heads]};
   }
   DEVICE u64 scoreAt(u32 i, u32 j, u32 h) const { return i + u64(keys) * logSumAt(j, h); }
-  DEVICE Extras extrasOf(u32 i, u32 j, u32 h) const {
-    const float bias = in[InBias] ? in[InBias][i + u64(j) * biasByQuery + u64(h) * biasByHead] : 0;
-    return {bias, dropout > 0 && uniform(key, scoreAt(i, j, h)) < dropout};
+  DEVICE float biasOf(u32 i, u32 j, u32 h) const { return in[InBias][i + u64(j) * biasByQuery + u64(h) * biasByHead]; }
+  DEVICE bool drops(u32 i, u32 j, u32 h) const { return dropout > 0 && uniform(key, scoreAt(i, j, h)) < dropout; }
+  DEVICE Extras extrasOf(u32 i, u32 j, u32 h) const { return {in[InBias] ? biasOf(i, j, h) : 0, drops(i, j, h)}; }
+
+  // hasQuads reports whether every head of the inputs is made of aligned quads.
+  DEVICE bool hasQuads(bool gradient) const {
+    u64 addresses = u64(in[InQueries]) | u64(in[InKeys]) | u64(in[InValues]);
+    if (gradient) addresses |= u64(in[InResult]) | u64(in[InResultGrad]);
+    return addresses % sizeof(float4) == 0 && (queryPitch | keyPitch | valuePitch | keySize | valueSize) % Quad == 0;
   }
 
   DEVICE bool hasExtras() const { return in[InBias] || dropout > 0; }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "attention_row.cuh"
+#include "quad.cuh"
 
 constexpr u32 Stretch = MaxLanes * SliceFloats, SliceQuads = SliceFloats / Quad;
 
@@ -111,20 +112,5 @@ struct Columns {
 
 // isEven reports whether all of a row's columns are Even.
 DEVICE bool isEven(const Attention& a, Kind kind) {
-  u64 addresses = u64(a.in[InQueries]) | u64(a.in[InKeys]) | u64(a.in[InValues]);
-  if (kind != Kind::Attend) addresses |= u64(a.in[InResult]) | u64(a.in[InResultGrad]);
-  return addresses % sizeof(float4) == 0 && (a.queryPitch | a.keyPitch | a.valuePitch) % Quad == 0 &&
-         (a.keySize | a.valueSize) % SliceFloats == 0 && max(a.keySize, a.valueSize) <= Stretch;
-}
-
-// storeQuad stores at most the given number of floats.
-DEVICE void storeQuad(float* to, float4 quad, int floats) {
-  if (floats >= int(Quad) && u64(to) % sizeof(float4) == 0) {
-    *reinterpret_cast<float4*>(to) = quad;
-    return;
-  }
-  if (floats > 0) to[0] = quad.x;
-  if (floats > 1) to[1] = quad.y;
-  if (floats > 2) to[2] = quad.z;
-  if (floats > 3) to[3] = quad.w;
+  return a.hasQuads(kind != Kind::Attend) && (a.keySize | a.valueSize) % SliceFloats == 0 && max(a.keySize, a.valueSize) <= Stretch;
 }

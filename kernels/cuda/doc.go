@@ -8,5 +8,9 @@
 // tile's threads divide its work, and turn.cuh how a tile waits for the phases
 // before its own. table.cuh is generated from the Go types that write the steps.
 //
-// docs/cuda.md says how to add an element-wise operation or a primitive.
+// The kernel is built twice: for any card, and for those of capability 9.0, where
+// products and attention can use tensor cores. split.cuh says how those keep the
+// accuracy of float32.
+//
+// docs/extending.md says how to add an element-wise operation or a primitive.
 package cuda

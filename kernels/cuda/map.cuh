@@ -2,57 +2,26 @@
 #pragma once
 
 #include "elem.cuh"
-#include "layout.cuh"
+#include "map_quads.cuh"
 #include "turn.cuh"
 #include "unit.cuh"
 
-// Move is a load or a store as it applies to one row.
-struct alignas(16) Move {
-  u64 address;  // of element 0
-  u32 pitch;    // in bytes, from one element to the next
-  u32 reg;
-
-  DEVICE float& element(u32 i) const { return *pointer<float>(address + u64(i) * pitch); }
-};
-
-// moveOf returns access k of the program; the stores come after the loads.
-DEVICE Move moveOf(const Step& s, u32 k, u32 row) {
-  const Access a = pointer<const Access>(s.program.accesses)[k];
-  const Seq operand = k < s.program.loads ? inSeq(s, a.operand) : outSeq(s, a.operand);
-  return {word(operand, row) + a.offset * sizeof(float), a.scalar ? 0 : u32(sizeof(float)), a.reg};
-}
-
-// StridedMove is a Move in a step that has layouts.
-struct alignas(16) StridedMove {
-  u64 address;
-  Layout layout;
-  u32 reg;
-
-  DEVICE float& element(u32 i) const { return pointer<float>(address)[i < layout.run ? u64(i) * layout.step : layout.offset(i)]; }
-};
-
-DEVICE StridedMove stridedMoveOf(const Step& s, u32 k, u32 row) {
-  const Move m = moveOf(s, k, row);
-  Layout layout = Layout::of(0);
-  if (m.pitch == 0) {
-    layout.step = 0;
-  } else if (k < s.program.loads && s.extents > 1) {
-    layout = Layout::of(dim(s, 1 + pointer<const Access>(s.program.accesses)[k].operand, row));
-  }
-  return {m.address, layout, m.reg};
-}
-
 // MapMemory holds the program's registers, which are indexed at run time and so
 // cannot be the GPU's own. A program with too many for every thread to have a
-// set is given teams, in which only the leader works.
+// set is given teams, in which only the leader works. Where spans are long, and
+// there is room, a register holds several quads in place of one float.
 //
 // If they fit, it also holds the code and the moves of the tile's rows, which the
 // threads work out together before the tile's turn.
 struct MapMemory {
   static constexpr u32 MaxMoves = 512, MaxInstrs = 128;
+  static constexpr u32 OwnQuads = TENSOR_BUILD ? 16 : 8;  // of a thread
 
-  float registers[RegisterFile];  // set after set
-  union {                         // row after row
+  union {
+    float registers[RegisterFile];  // set after set
+    float4 quads[OwnQuads * Threads];
+  };
+  union {  // row after row
     Move moves[MaxMoves];
     StridedMove stridedMoves[MaxMoves / 2];
   };
@@ -140,6 +109,7 @@ DEVICE void mapTile(const Step& s, const Unit& u, Turn turn, MapMemory& memory) 
   __syncthreads();
   const u32 each = p.loads + p.stores, firstRow = memory.firstRow;
   const u64 moves = u64(memory.lastRow - firstRow + 1) * each;
+  const bool byQuads = s.span >= Quad && p.registers <= memory.OwnQuads;
   const bool strided = s.extents > 1, fits = moves << strided <= memory.MaxMoves && p.instrs <= memory.MaxInstrs;
   for (u32 n = threadIdx.x; fits && n < moves; n += Threads) {
     if (strided) {
@@ -153,11 +123,13 @@ DEVICE void mapTile(const Step& s, const Unit& u, Turn turn, MapMemory& memory) 
 
   if (!u.leads()) return;
   const Registers r{reinterpret_cast<char*>(memory.registers + threadIdx.x * p.registers)};
-  if (fits && !strided) {
-    const Move* own = memory.moves + (u.row - firstRow) * each;
-    mapSpan<GroupsInFlight>(p, memory.code, [=](u32 k) { return own[k]; }, span, r);
-  } else {
-    const StridedMove* own = memory.stridedMoves + (u.row - firstRow) * each;
-    mapSpan<1>(p, fits ? memory.code : code, [&](u32 k) { return fits ? own[k] : stridedMoveOf(s, k, u.row); }, span, r);
+  const u32 own = (u.row - firstRow) * each;
+  if (fits && !strided && !byQuads) {
+    return mapSpan<GroupsInFlight>(p, memory.code, [first = memory.moves + own](u32 k) { return first[k]; }, span, r);
   }
+  const auto move = [&](u32 k) {
+    return !fits ? stridedMoveOf(s, k, u.row) : strided ? memory.stridedMoves[own + k] : asStrided(memory.moves[own + k]);
+  };
+  if (fits) code = memory.code;
+  byQuads ? mapQuads(p, code, move, span, QuadRegisters(s, memory.quads, memory.OwnQuads)) : mapSpan<1>(p, code, move, span, r);
 }

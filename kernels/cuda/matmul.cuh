@@ -8,7 +8,7 @@
 // factorOf returns the step's left factor if n is 0, and its right one if n is 1.
 DEVICE Factor factorOf(const Step& s, u32 n, u32 row) {
   Factor f{inSeq(s, n), u32(dim(s, n, row)), u32(dim(s, 2, row)), n == 0 ? s.transA : !s.transB};
-  if (s.kind != Kind::Product) f.vectors = {word(f.vectors, row), i64(sizeof(float) * dim(s, 3 + n, row))};
+  if (s.kind == Kind::Dots || s.kind == Kind::Patches) f.vectors = {word(f.vectors, row), i64(sizeof(float) * dim(s, 3 + n, row))};
   return f;
 }
 
@@ -58,14 +58,15 @@ DEVICE void multiplyPanels(Cell& sums, const Patch& p, const PatchMemory& memory
   const u32 left = cell % p.down * pitch, right = cell / p.down * pitch;
 #pragma unroll 1
   for (u32 k = threadIdx.x / p.cells(); k < quads; k += p.slices()) {
-    float4 a[Quad], b[Quad];
+    float4 a[Quad];
 #pragma unroll
-    for (u32 n = 0; n < Quad; n++) a[n] = memory.panels[0][n][left + k], b[n] = memory.panels[1][n][right + k];
+    for (u32 n = 0; n < Quad; n++) a[n] = memory.panels[0][n][left + k];
 #pragma unroll
     for (u32 j = 0; j < Quad; j++) {
+      const float4 b = memory.panels[1][j][right + k];
 #pragma unroll
       for (u32 i = 0; i < Quad; i++) {
-        sums[j][i] = fmaf(a[i].w, b[j].w, fmaf(a[i].z, b[j].z, fmaf(a[i].y, b[j].y, fmaf(a[i].x, b[j].x, sums[j][i]))));
+        sums[j][i] = fmaf(a[i].w, b.w, fmaf(a[i].z, b.z, fmaf(a[i].y, b.y, fmaf(a[i].x, b.x, sums[j][i]))));
       }
     }
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "power.cuh"
-#include "step.cuh"
+#include "quad.cuh"
 
 // Factor is A, or the transpose of B: a matrix whose lines are summed along. It is
 // given as vectors, which may lie anywhere.
@@ -55,19 +55,12 @@ struct Courier {
     const u32 at = factor.lengthwise ? k : line;
     const int floats = (factor.lengthwise ? factor.depth : factor.lines) - at;
     const u64 bits = u64(vectors[0]) | u64(vectors[1]) | u64(vectors[2]) | u64(vectors[3]);
-#pragma unroll
-    for (float4& quad : quads) quad = {};
     if (floats >= int(Quad) && bits % sizeof(float4) == 0) {
 #pragma unroll
-      for (u32 n = 0; n < Quad; n++) {
-        if (vectors[n]) quads[n] = *reinterpret_cast<const float4*>(vectors[n] + at);
-      }
-    } else if (floats > 0) {
+      for (u32 n = 0; n < Quad; n++) quads[n] = vectors[n] ? *reinterpret_cast<const float4*>(vectors[n] + at) : float4{};
+    } else {
 #pragma unroll
-      for (u32 n = 0; n < Quad; n++) {
-        const float* x = vectors[n] + at;
-        if (vectors[n]) quads[n] = {x[0], floats > 1 ? x[1] : 0, floats > 2 ? x[2] : 0, floats > 3 ? x[3] : 0};
-      }
+      for (u32 n = 0; n < Quad; n++) quads[n] = loadFloats(vectors[n] + at, vectors[n] ? floats : 0);
     }
   }
 

@@ -7,7 +7,14 @@ import (
 	"github.com/shoal-ml/shoal/internal/door"
 )
 
-//go:embed steps.ptx
-var ptx string
+var (
+	//go:embed steps50.ptx
+	plainPTX string
+	//go:embed steps90a.ptx
+	tensorPTX string
+)
 
-func init() { door.Kernel = device.Kernel{PTX: ptx, Entry: "run_steps", Capability: 50, Driver: 12040} }
+func init() {
+	door.Kernel = device.Kernel{PTX: plainPTX, Entry: "run_steps", Capability: 50, Driver: 12040}
+	door.TensorKernel = device.Kernel{PTX: tensorPTX, Entry: "run_steps", Capability: 90, Driver: 12040}
+}

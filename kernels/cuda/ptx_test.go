@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/elem"
 )
@@ -31,20 +32,23 @@ func TestPTXWasBuiltFromTheseSources(t *testing.T) {
 	for _, name := range names {
 		sources = append(sources, read(t, name)...)
 	}
-	if !strings.Contains(ptx, fmt.Sprintf("// Sources: %x", sha256.Sum256(sources))) {
-		t.Error(`steps.ptx is stale: run "make ptx"`)
+	for _, ptx := range []string{plainPTX, tensorPTX} {
+		if !strings.Contains(ptx, fmt.Sprintf("// Sources: %x", sha256.Sum256(sources))) {
+			t.Error(`the PTX is stale: run "make ptx"`)
+		}
 	}
 }
 
 func TestStepsDescribesThePTX(t *testing.T) {
-	k := door.Kernel
-	for _, want := range []string{
-		".entry " + k.Entry + "(",
-		fmt.Sprintf(".target sm_%d\n", k.Capability),
-		fmt.Sprintf("release %d.%d,", k.Driver/1000, k.Driver%1000/10),
-	} {
-		if !strings.Contains(k.PTX, want) {
-			t.Errorf("the PTX lacks %q", want)
+	for _, k := range []device.Kernel{door.Kernel, door.TensorKernel} {
+		for _, want := range []string{
+			".entry " + k.Entry + "(",
+			fmt.Sprintf(".target sm_%d", k.Capability),
+			fmt.Sprintf("release %d.%d,", k.Driver/1000, k.Driver%1000/10),
+		} {
+			if !strings.Contains(k.PTX, want) {
+				t.Errorf("the PTX lacks %q", want)
+			}
 		}
 	}
 }
@@ -59,7 +63,7 @@ func TestEveryOpHasACase(t *testing.T) {
 }
 
 func TestPTXHasNoFloatAtomics(t *testing.T) {
-	if found := regexp.MustCompile(`\b(atom|red)\.\S*f(16|32|64)`).FindString(ptx); found != "" {
+	if found := regexp.MustCompile(`\b(atom|red)\.\S*f(16|32|64)`).FindString(plainPTX + tensorPTX); found != "" {
 		t.Errorf("the PTX has %s, whose order of additions depends on timing", found)
 	}
 }

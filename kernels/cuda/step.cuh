@@ -6,6 +6,8 @@
 // All but rare code is inlined into the kernel, so that nothing lives on a stack.
 #define DEVICE __device__ __forceinline__
 
+constexpr u32 WarpThreads = 32, Warps = Threads / WarpThreads, WholeWarp = ~0u;
+
 // pointer is a plain cast: with __cvta_global_to_generic, nvcc 12.4 never finishes.
 template <class T>
 DEVICE T* pointer(u64 address) {

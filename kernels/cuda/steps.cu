@@ -12,56 +12,51 @@
 #include "matmul.cuh"
 #include "random.cuh"
 #include "rotate.cuh"
+#include "shared.cuh"
 #include "standardize.cuh"
 #include "strided.cuh"
 #include "topk.cuh"
 #include "turn.cuh"
-
-// Memory is a block's shared memory, which belongs to one tile at a time.
-union Memory {
-  MapMemory map;
-  FoldMemory fold;
-  PatchMemory patch;
-  ScatterMemory scatter;
-  AttentionMemory attention;
-};
+#if TENSOR_BUILD
+#include "strips.cuh"
+#include "tensor.cuh"
+#endif
 
 // runRareTile is a real call, which leaves the common primitives their registers.
-__device__ __noinline__ void runRareTile(const Step& s, Unit u, Memory& memory) {
+__device__ __noinline__ void runRareTile(const Step& s, Unit u) {
   switch (s.kind) {
-    case Kind::CumSum: return cumSumTile(s, u, memory.fold);
+    case Kind::CumSum: return cumSumTile(s, u, shared<FoldMemory>());
     case Kind::Index: return indexTile(s, u);
-    case Kind::Scatter: return scatterTile(s, u, memory.scatter);
-    case Kind::Best: return bestTile(s, u, memory.fold);
-    case Kind::Place: return placeTile(s, u, memory.fold);
-    case Kind::Invert: return invertTile(s, u, memory.fold);
-    case Kind::Standardize: return standardizeTile(s, u, memory.fold);
-    case Kind::StandardizeGrad: return standardizeGradTile(s, u, memory.fold);
+    case Kind::Scatter: return scatterTile(s, u, shared<ScatterMemory>());
+    case Kind::Best: return bestTile(s, u, shared<FoldMemory>());
+    case Kind::Place: return placeTile(s, u, shared<FoldMemory>());
+    case Kind::Invert: return invertTile(s, u, shared<FoldMemory>());
     case Kind::Rotate: return rotateTile(s, u);
     default: __trap();
   }
 }
 
 // runTile runs one tile of a step. All threads of the block must call it.
-DEVICE void runTile(const Step& s, u64 tile, Turn turn, Memory& memory) {
+DEVICE void runTile(const Step& s, u64 tile, Turn turn) {
+  if (s.kind == Kind::Standardize || s.kind == Kind::StandardizeGrad) return normTile(s, tile, turn);
   const Unit u = unitOf(s, tile);
-  // Recurrences are made of these three, so they get ready while they wait.
-  if (s.kind == Kind::Map) return mapTile(s, u, turn, memory.map);
+  // Recurrences are made of these three. Like the norms, they get ready while they wait.
+  if (s.kind == Kind::Map) return mapTile(s, u, turn, shared<MapMemory>());
   if (s.kind == Kind::Gather) return gatherTile(s, u, turn);
-  if (s.kind == Kind::Product || s.kind == Kind::Patches) return patchTile(s, u, turn, memory.patch);
+  if (s.kind == Kind::Product || s.kind == Kind::Patches) return patchTile(s, u, turn, shared<PatchMemory>());
 
   turn.await();
   switch (s.kind) {
-    case Kind::Sums: return sumsTile(s, u, memory.fold);
-    case Kind::Dots: return dotsTile(s, u, memory.fold);
+    case Kind::Sums: return sumsTile(s, u, shared<FoldMemory>());
+    case Kind::Dots: return dotsTile(s, u, shared<FoldMemory>());
     case Kind::Strided: return stridedTile(s, u);
-    case Kind::Reduce: return reduceTile(s, u, memory.fold);
-    case Kind::Normalize: return normalizeTile(s, u, memory.fold);
+    case Kind::Reduce: return reduceTile(s, u, shared<FoldMemory>());
+    case Kind::Normalize: return normalizeTile(s, u, shared<FoldMemory>());
     case Kind::Random: return randomTile(s, u);
-    case Kind::ToHalf: return convertTile<float, __half>(s, u);
-    case Kind::ToBFloat: return convertTile<float, __nv_bfloat16>(s, u);
-    case Kind::FromHalf: return convertTile<__half, float>(s, u);
-    default: return runRareTile(s, u, memory);
+    case Kind::ToHalf: return narrowTile<__half>(s, u);
+    case Kind::ToBFloat: return narrowTile<__nv_bfloat16>(s, u);
+    case Kind::FromHalf: return widenTile(s, u);
+    default: return runRareTile(s, u);
   }
 }
 
@@ -93,15 +88,23 @@ DEVICE void share(Step& to, const Step& from) {
   __syncthreads();
 }
 
-// runAttention is runTile for attention, which needs every register. So the block's place in
+// runGreedyTile is runTile for the primitives that need every register. So the block's place in
 // the launch waits in shared memory: otherwise it would spill, and the products with it.
-DEVICE void runAttention(const Step& s, u64& tile, u32& unreported, Finder& finder, Turn turn, Memory& memory) {
+DEVICE void runGreedyTile(const Step& s, u64& tile, u32& unreported, Finder& finder, Turn turn) {
   __shared__ struct {
     u64 tile;
     u32 unreported, window;
   } saved;
   if (threadIdx.x == 0) saved = {tile, unreported, finder.window};
-  attentionTile(s, unitOf(s, tile - s.firstTile), turn, memory.attention);
+  if (attends(s.kind)) {
+    attentionTile(s, unitOf(s, tile - s.firstTile), turn);
+  } else {
+#if TENSOR_BUILD
+    s.kind == Kind::TensorProduct ? tensorTile(s, tile - s.firstTile, turn) : stripsTile(s, tile - s.firstTile, turn);
+#else
+    __trap();
+#endif
+  }
   tile = saved.tile, unreported = saved.unreported, finder.window = saved.window;
   finder.watch();
 }
@@ -112,17 +115,16 @@ constexpr int BlocksPerProcessor = 2;
 // The word at done is zero when the launch begins.
 extern "C" __global__ void __launch_bounds__(Threads, BlocksPerProcessor)
     run_steps(const Step* steps, u64 count, u64 tiles, u64* done) {
-  __shared__ Memory memory;
   __shared__ Step s;  // in registers it would crowd out the products
   Finder finder(steps, count);
   u32 unreported = 0;  // the block's tiles in this phase
   for (u64 tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
     share(s, finder.stepOf(tile));
     const Turn turn{done, unreported == 0 ? s.phaseStart : 0};
-    if (attends(s.kind)) {
-      runAttention(s, tile, unreported, finder, turn, memory);
+    if (attends(s.kind) || s.kind >= Kind::TensorProduct) {
+      runGreedyTile(s, tile, unreported, finder, turn);
     } else {
-      runTile(s, tile - s.firstTile, turn, memory);
+      runTile(s, tile - s.firstTile, turn);
     }
     unreported++;
     if (tile + gridDim.x >= s.phaseEnd && s.phaseEnd < tiles) {

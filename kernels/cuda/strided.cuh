@@ -6,10 +6,11 @@
 DEVICE void stridedTile(const Step& s, const Unit& u) {
   constexpr u32 Axes = 4;  // the step has this many extents, then as many strides
   if (!u.live) return;
-  u64 rest = u.index, from = 0;
+  u32 rest = u.index;
+  u64 from = 0;
 #pragma unroll
   for (u32 axis = 0; axis < Axes; axis++) {
-    const u64 extent = dim(s, axis, u.row);
+    const u32 extent = dim(s, axis, u.row);
     from += rest % extent * dim(s, Axes + axis, u.row);
     rest /= extent;
   }

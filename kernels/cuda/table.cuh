@@ -10,11 +10,15 @@ using u64 = unsigned long long;
 using i64 = long long;
 
 constexpr u32 Threads = 256;
+constexpr u32 PlainSharedBytes = 47104, TensorSharedBytes = 78848;
 constexpr u32 RegisterFile = 8448;
 constexpr u32 Quad = 4, MaxSide = 64;
+constexpr u32 TensorHeight = 128, TensorWidth = 64;
+constexpr u32 CellSide = 32, StripColumns = 16;
+constexpr u32 ColumnTerms = 12;
 constexpr u32 FewSources = 4;
 constexpr u32 AttendBand = 4, AttendGradBand = 2, MaxLanes = 32, SliceFloats = 8;
-constexpr u32 End = 255;
+constexpr u32 Ops = 48, End = 255;
 constexpr i64 Listed = i64(0x8000000000000000);
 
 enum class Kind : u8 {
@@ -43,6 +47,10 @@ enum class Kind : u8 {
   Attend = 22,
   AttendByQueries = 23,
   AttendByKeys = 24,
+  TensorProduct = 25,
+  Strips = 26,
+  StripsByQueries = 27,
+  StripsByKeys = 28,
 };
 
 enum class Func : u8 {

@@ -5,7 +5,8 @@
 // as many consecutive units as a block has teams. Rows may begin and end anywhere
 // in a tile, so narrow and ragged rows leave no threads idle.
 //
-// Neighbouring threads take neighbouring units, so that their loads coalesce.
+// So that loads coalesce, neighbouring threads take neighbouring units, unless a unit is a
+// stretch of memory: then the members of a team are neighbours.
 #pragma once
 
 #include "power.cuh"
@@ -41,12 +42,13 @@ DEVICE u32 rowOf(const Step& s, u64 n) {
   return low;
 }
 
+template <bool MembersAreNeighbours = false>
 DEVICE Unit unitOf(const Step& s, u64 tile) {
   Unit u;
   u.team = s.team;
   u.teams = Threads / power(u.team);
-  u.member = threadIdx.x / power(u.teams);
-  u64 n = tile * u.teams + threadIdx.x % power(u.teams);
+  u.member = MembersAreNeighbours ? threadIdx.x % power(u.team) : threadIdx.x / power(u.teams);
+  u64 n = tile * u.teams + (MembersAreNeighbours ? threadIdx.x / power(u.team) : threadIdx.x % power(u.teams));
   u.live = n < s.units;
   if (!u.live) n = s.units - 1;
   u.row = rowOf(s, n);
@@ -59,6 +61,9 @@ DEVICE Unit unitOf(const Step& s, u64 tile) {
 // like the size of any tensor, below 2³¹.
 struct Span {
   u32 first, stride, end;
+
+  // A span of Quad or more may instead be taken as quads. This gives the first element of its nth.
+  DEVICE u32 quad(u32 n) const { return (first + n * stride) * Quad; }
 };
 
 DEVICE Span spanOf(const Step& s, const Unit& u) {

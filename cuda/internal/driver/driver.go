@@ -65,7 +65,7 @@ type Context interface {
 	DestroyStream(Stream) error
 	NewEvent() (Event, error)
 	DestroyEvent(Event) error
-	LoadKernel(device.Kernel) (Kernel, error)
+	LoadKernel(k device.Kernel, sharedBytes int) (Kernel, error)
 	UnloadKernel(Kernel) error
 	NewBLAS(libraries []string, s Stream, workspace plan.Addr, bytes int64) (BLAS, error)
 	DestroyBLAS(BLAS) error

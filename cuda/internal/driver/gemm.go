@@ -18,6 +18,9 @@ type Arithmetic struct {
 	Compute Compute
 }
 
+// Exact reports whether operands keep all the bits of a float32.
+func (a Arithmetic) Exact() bool { return a.In == Float && a.Compute == ComputeFloat }
+
 // Format is a cudaDataType.
 type Format int32
 

@@ -24,8 +24,9 @@ type context struct {
 }
 
 type kernel struct {
-	module   cu.Module
-	function C.CUfunction
+	module      cu.Module
+	function    C.CUfunction
+	sharedBytes int // of a block
 }
 
 // Enter pushes, so that Leave restores what other code had made current.
@@ -87,7 +88,7 @@ func (*context) DestroyEvent(e driver.Event) error {
 	return check("cuEventDestroy", cu.DestroyEvent(&event))
 }
 
-func (*context) LoadKernel(k device.Kernel) (driver.Kernel, error) {
+func (*context) LoadKernel(k device.Kernel, sharedBytes int) (driver.Kernel, error) {
 	module, err := cu.LoadData(k.PTX)
 	if err != nil {
 		return nil, check("cuModuleLoadData", err)
@@ -97,7 +98,12 @@ func (*context) LoadKernel(k device.Kernel) (driver.Kernel, error) {
 		return nil, errors.Join(check("cuModuleGetFunction", err), check("cuModuleUnload", module.Unload()))
 	}
 	// A cu.Function is a CUfunction with no accessor, and its own Launch allocates.
-	return &kernel{module, *(*C.CUfunction)(unsafe.Pointer(&function))}, nil
+	raw := *(*C.CUfunction)(unsafe.Pointer(&function))
+	result := C.cuFuncSetAttribute(raw, C.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, C.int(sharedBytes))
+	if err := status("cuFuncSetAttribute", result); err != nil {
+		return nil, errors.Join(err, check("cuModuleUnload", module.Unload()))
+	}
+	return &kernel{module, raw, sharedBytes}, nil
 }
 
 func (*context) UnloadKernel(k driver.Kernel) error {
@@ -106,7 +112,7 @@ func (*context) UnloadKernel(k driver.Kernel) error {
 
 func (*context) Occupancy(k driver.Kernel, threads int) (int, error) {
 	var blocks C.int
-	result := C.cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, k.(*kernel).function, C.int(threads), 0)
+	result := C.cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, k.(*kernel).function, C.int(threads), C.size_t(k.(*kernel).sharedBytes))
 	return int(blocks), status("cuOccupancyMaxActiveBlocksPerMultiprocessor", result)
 }
 
@@ -123,7 +129,8 @@ func (*context) Download(s driver.Stream, to []byte, from plan.Addr) error {
 func (*context) Launch(s driver.Stream, k driver.Kernel, l driver.Launch) error {
 	launch := C.shoal_launch{
 		function: k.(*kernel).function, stream: rawStream(s), blocks: C.unsigned(l.Blocks), threads: C.unsigned(l.Threads),
-		args: [...]C.uint64_t{C.uint64_t(l.Steps), C.uint64_t(l.Count), C.uint64_t(l.Tiles), C.uint64_t(l.Done)},
+		shared_bytes: C.unsigned(k.(*kernel).sharedBytes),
+		args:         [...]C.uint64_t{C.uint64_t(l.Steps), C.uint64_t(l.Count), C.uint64_t(l.Tiles), C.uint64_t(l.Done)},
 	}
 	if l.Cooperative {
 		return status("cuLaunchCooperativeKernel", C.shoal_launch_cooperative(launch))

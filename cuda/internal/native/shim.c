@@ -23,12 +23,12 @@ CUresult shoal_pop_context(void) {
 
 CUresult shoal_launch_plain(shoal_launch l) {
   void* args[] = {&l.args[0], &l.args[1], &l.args[2], &l.args[3]};
-  return cuLaunchKernel(l.function, l.blocks, 1, 1, l.threads, 1, 1, 0, l.stream, args, NULL);
+  return cuLaunchKernel(l.function, l.blocks, 1, 1, l.threads, 1, 1, l.shared_bytes, l.stream, args, NULL);
 }
 
 CUresult shoal_launch_cooperative(shoal_launch l) {
   void* args[] = {&l.args[0], &l.args[1], &l.args[2], &l.args[3]};
-  return cuLaunchCooperativeKernel(l.function, l.blocks, 1, 1, l.threads, 1, 1, 0, l.stream, args);
+  return cuLaunchCooperativeKernel(l.function, l.blocks, 1, 1, l.threads, 1, 1, l.shared_bytes, l.stream, args);
 }
 
 // The library is never closed: it has threads and exit handlers of its own.

@@ -9,7 +9,7 @@ CUresult shoal_pop_context(void);
 typedef struct {
   CUfunction function;
   CUstream stream;
-  unsigned blocks, threads;
+  unsigned blocks, threads, shared_bytes;
   uint64_t args[4];
 } shoal_launch;
 

@@ -173,7 +173,7 @@ func (c *context) NewStream() (driver.Stream, error) {
 }
 func (c *context) NewEvent() (driver.Event, error) { return c.create("cuEventCreate", "event", blank) }
 
-func (c *context) LoadKernel(k device.Kernel) (driver.Kernel, error) {
+func (c *context) LoadKernel(k device.Kernel, _ int) (driver.Kernel, error) {
 	return c.create("cuModuleLoadData", "module", func(*handle) error {
 		if k.Driver > c.card.Driver {
 			return &driver.Error{Call: "cuModuleLoadData", Code: driver.UnsupportedPTX, Name: "CUDA_ERROR_UNSUPPORTED_PTX_VERSION"}

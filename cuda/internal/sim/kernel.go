@@ -56,6 +56,7 @@ var primitives = map[table.Kind]plan.Kind{
 	table.Best: plan.TopK, table.Place: plan.TopK, table.Invert: plan.Invert,
 	table.Standardize: plan.Standardize, table.StandardizeGrad: plan.StandardizeGrad, table.Rotate: plan.Rotate,
 	table.Attend: plan.Attend, table.AttendByQueries: plan.AttendGrad, table.AttendByKeys: plan.AttendGrad,
+	table.Strips: plan.Attend, table.StripsByQueries: plan.AttendGrad, table.StripsByKeys: plan.AttendGrad,
 }
 
 // runStep turns a step back into a plan for the CPU.
@@ -67,7 +68,7 @@ func (m *Machine) runStep(s table.Step) {
 	switch s.Kind {
 	case table.Gather, table.Sums:
 		addGather(p, s.Kind, seqs, rows)
-	case table.Product:
+	case table.Product, table.TensorProduct:
 		addProduct(p, s, seqs)
 	case table.ToHalf, table.ToBFloat, table.FromHalf:
 		for _, row := range rows {
@@ -155,6 +156,12 @@ func addProduct(p *plan.Plan, s table.Step, seqs []table.Seq) {
 		return
 	}
 	height := int(seqs[0].Stride / 4)
+	if s.TransA && height != k { // a slice of the depth
+		p.Add(plan.Step{Kind: plan.MatMul, Rows: n, TransA: true},
+			[]plan.Seq{plan.Spaced(plan.Addr(seqs[0].Base), 0, n), vectors(seqs[1], n)}, []plan.Seq{plan.Spaced(out, m, n)},
+			[]plan.Seq{plan.Same(m, n), plan.Same(1, n), plan.Same(k, n), plan.Same(height, n), plan.Same(k, n)})
+		return
+	}
 	w := &plan.Weight{Addr: plan.Addr(seqs[0].Base), Rows: height, Cols: m * k / height}
 	p.Add(plan.Step{Kind: plan.Product, Rows: n, Weight: w, TransA: s.TransA},
 		[]plan.Seq{vectors(seqs[1], n)}, []plan.Seq{plan.Spaced(out, m, n)}, nil)

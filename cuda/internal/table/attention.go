@@ -57,4 +57,26 @@ func bandTeam(units, lanes, visits int) int {
 	}
 }
 
+// attends reports whether the tensor cores can serve a row of attention well. One warp visits all
+// the keys of a strip, and finds their scores again for each strip of a head.
+func (t Tensor) attends(a *plan.Attention) bool {
+	const keysPerQuery, longestHead = 64, 4 * CellSide
+	return t.Queries > 0 && a.Queries >= t.Queries && a.Keys <= keysPerQuery*a.Queries && max(a.KeySize, a.ValueSize) <= longestHead
+}
+
+// strips is bands for the tensor cores. See kernels/cuda/strip.cuh.
+func strips(kind Kind, a *plan.Attention) share {
+	const warp = 32
+	owned, heads, size := a.Queries, a.Heads, a.ValueSize
+	switch kind {
+	case Attend:
+		kind = Strips
+	case AttendByQueries:
+		kind, size = StripsByQueries, a.KeySize
+	default:
+		kind, owned, heads, size = StripsByKeys, a.Keys, a.KeyHeads, max(a.KeySize, a.ValueSize)
+	}
+	return share{method{kind: kind, team: warp}, ceilDiv(owned, StripColumns) * heads * ceilDiv(size, CellSide)}
+}
+
 func ceilDiv(n, d int) int { return (n + d - 1) / d }

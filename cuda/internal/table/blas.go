@@ -17,6 +17,13 @@ type product struct {
 	accumulate bool
 }
 
+// packed is some vectors that the group has gathered in scratch.
+type packed struct {
+	from          Seq
+	height, count int
+	to            plan.Addr
+}
+
 // blasProduct adds a product for cuBLAS to the group.
 func (e *Encoder) blasProduct(s *plan.Step, m, n, k int) {
 	in := e.plan.In(s)
@@ -57,8 +64,14 @@ func (e *Encoder) columns(s plan.Seq, height, count int) plan.Addr {
 	return e.pack(e.seq(s), height, count)
 }
 
-// pack gathers vectors into scratch, in the format of the products' operands.
+// pack gathers vectors into scratch, in the format of the products' operands, unless
+// another product of the group has.
 func (e *Encoder) pack(from Seq, height, count int) plan.Addr {
+	for _, p := range e.packed {
+		if p == (packed{from, height, count, p.to}) {
+			return p.to
+		}
+	}
 	kind := Gather
 	switch e.Arithmetic.In {
 	case driver.Half:
@@ -70,7 +83,8 @@ func (e *Encoder) pack(from Seq, height, count int) plan.Addr {
 	stride := height * e.Arithmetic.In.Bytes()
 	to := e.borrow(stride * count)
 	head := e.unary(from, Seq{uint64(to), int64(stride)}, Seq{Base: uint64(height)}, count)
-	head.Span = spanFor(height*count, count)
+	head.Span = max(e.spanFor(height*count, count), Quad)
+	e.packed = append(e.packed, packed{from, height, count, to})
 	e.addUniform(head, elements(kind, head.spans(height)))
 	return to
 }
@@ -82,6 +96,6 @@ func (e *Encoder) unpack(p *product) {
 	}
 	n := p.gemm.M * p.gemm.N
 	head := e.unary(Seq{Base: uint64(p.gemm.C)}, Seq{Base: uint64(p.out)}, Seq{Base: uint64(n)}, 1)
-	head.Accumulate, head.Span = p.accumulate, spanFor(n, 1)
+	head.Accumulate, head.Span = p.accumulate, e.spanFor(n, 1)
 	e.addUniform(head, elements(FromHalf, head.spans(n)))
 }

@@ -39,6 +39,8 @@ type Encoder struct {
 	Arithmetic driver.Arithmetic // of cuBLAS's products
 	Wide       int64             // the multiply-adds from which a product goes to cuBLAS
 	Resident   int               // the blocks of a cooperative launch; 0 if the card has none
+	Tensor     Tensor
+	Fill       int // the threads that keep a card busy
 
 	plan                      *plan.Plan
 	table, recordsAt, scratch plan.Addr
@@ -52,6 +54,8 @@ type Encoder struct {
 
 	// The group: independent steps whose commands have not been issued yet.
 	products    []product
+	packed      []packed
+	sliced      []sliced
 	scratchUsed int64
 
 	// Temporaries.
@@ -97,7 +101,7 @@ func (e *Encoder) Forget() {
 
 // Shrink gives up the memory that the encoder reuses.
 func (e *Encoder) Shrink() {
-	*e = Encoder{Arithmetic: e.Arithmetic, Wide: e.Wide, Resident: e.Resident}
+	*e = Encoder{Arithmetic: e.Arithmetic, Wide: e.Wide, Resident: e.Resident, Tensor: e.Tensor, Fill: e.Fill}
 }
 
 func (e *Encoder) reset(p *plan.Plan, table, scratch plan.Addr) {
@@ -127,7 +131,7 @@ func (e *Encoder) finish() *Work {
 
 // endGroup issues the group's commands: a phase for its own steps and for the
 // packing of cuBLAS's operands, cuBLAS's products, and a phase for the results that
-// need converting.
+// need converting or adding up.
 func (e *Encoder) endGroup() {
 	e.endPhase()
 	if len(e.products) > 0 {
@@ -137,8 +141,11 @@ func (e *Encoder) endGroup() {
 		e.work.Commands = append(e.work.Commands, Command{Gemm: e.products[i].gemm})
 		e.unpack(&e.products[i])
 	}
+	for _, s := range e.sliced {
+		e.addSlices(s)
+	}
 	e.endPhase()
-	e.products, e.scratchUsed = e.products[:0], 0
+	e.products, e.packed, e.sliced, e.scratchUsed = e.products[:0], e.packed[:0], e.sliced[:0], 0
 }
 
 // borrow returns scratch memory that lasts until the end of the group.

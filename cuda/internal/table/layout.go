@@ -12,11 +12,20 @@ import (
 const (
 	// Threads is the size of a block.
 	Threads = 256
+	// PlainSharedBytes is the shared memory of a block, and TensorSharedBytes that in the
+	// kernel's build for tensor cores. Two such blocks fit a processor.
+	PlainSharedBytes, TensorSharedBytes = 46 << 10, 77 << 10
 	// RegisterFile is the number of floats that a block has for programs' registers.
 	RegisterFile = 33 * Threads
 	// Quad and MaxSide bound the height and width of a patch of a matrix product,
 	// which are powers of two. A quad is the floats that one instruction can load.
 	Quad, MaxSide = 4, 64
+	// A patch of a TensorProduct has TensorHeight rows, and TensorWidth columns or half as many.
+	TensorHeight, TensorWidth = 128, 64
+	// A strip of attention is CellSide floats of one head of StripColumns neighbouring columns.
+	CellSide, StripColumns = 32, 16
+	// ColumnTerms is the floats of a column that a thread of a Standardize loads at once.
+	ColumnTerms = 12
 	// FewSources is the most that a row of a Gather has.
 	FewSources = 4
 	// A band of attention is AttendBand neighbouring columns of one head, or AttendGradBand for
@@ -50,7 +59,7 @@ const (
 	Reduce                // a line along the middle axis
 	Normalize             // a line along the middle axis
 	Random                // a draw
-	ToHalf                // a span, rounded from In[0] to Out[0]
+	ToHalf                // a span of at least Quad, rounded from In[0] to Out[0]
 	ToBFloat              // likewise
 	FromHalf              // a span, widened from In[0] and stored or added at Out[0]
 	CumSum                // plan.Normalize: a line along the middle axis
@@ -66,6 +75,12 @@ const (
 	Attend          // a lane of a band of queries; Width is the lanes of a band
 	AttendByQueries // plan.AttendGrad, of the queries and the scores: likewise
 	AttendByKeys    // plan.AttendGrad, of the keys and the values: a lane of a band of keys
+
+	// These come last, and are only in the kernel's build for tensor cores.
+	TensorProduct   // a Product: a patch of the output
+	Strips          // an Attend: a strip of queries
+	StripsByQueries // an AttendByQueries: likewise
+	StripsByKeys    // an AttendByKeys: a strip of keys
 	numKinds
 )
 

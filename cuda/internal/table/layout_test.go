@@ -47,11 +47,15 @@ using u64 = unsigned long long;
 using i64 = long long;
 
 constexpr u32 Threads = %d;
+constexpr u32 PlainSharedBytes = %d, TensorSharedBytes = %d;
 constexpr u32 RegisterFile = %d;
 constexpr u32 Quad = %d, MaxSide = %d;
+constexpr u32 TensorHeight = %d, TensorWidth = %d;
+constexpr u32 CellSide = %d, StripColumns = %d;
+constexpr u32 ColumnTerms = %d;
 constexpr u32 FewSources = %d;
 constexpr u32 AttendBand = %d, AttendGradBand = %d, MaxLanes = %d, SliceFloats = %d;
-constexpr u32 End = %d;
+constexpr u32 Ops = %d, End = %d;
 constexpr i64 Listed = i64(%#x);
 `
 
@@ -62,6 +66,7 @@ var kindNames = [numKinds]string{
 	CumSum: "CumSum", Index: "Index", Scatter: "Scatter", Best: "Best", Place: "Place", Invert: "Invert",
 	Standardize: "Standardize", StandardizeGrad: "StandardizeGrad", Rotate: "Rotate",
 	Attend: "Attend", AttendByQueries: "AttendByQueries", AttendByKeys: "AttendByKeys",
+	TensorProduct: "TensorProduct", Strips: "Strips", StripsByQueries: "StripsByQueries", StripsByKeys: "StripsByKeys",
 }
 
 var funcNames = [plan.NumFuncs]string{
@@ -83,8 +88,9 @@ func header() string {
 		opNames = append(opNames, op.String())
 	}
 	listed := int64(Listed)
-	return fmt.Sprintf(preamble, Threads, RegisterFile, Quad, MaxSide, FewSources,
-		AttendBand, AttendGradBand, MaxLanes, SliceFloats, End, uint64(listed)) +
+	return fmt.Sprintf(preamble, Threads, PlainSharedBytes, TensorSharedBytes, RegisterFile, Quad, MaxSide,
+		TensorHeight, TensorWidth, CellSide, StripColumns, ColumnTerms, FewSources,
+		AttendBand, AttendGradBand, MaxLanes, SliceFloats, elem.NumOps, End, uint64(listed)) +
 		enum[Kind](kindNames[:]) + enum[plan.Func](funcNames[:]) + enum[Op](opNames) +
 		record[Seq]() + record[Program]() + record[Step]() + record[Access]() + record[Instr]()
 }

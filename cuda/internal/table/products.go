@@ -11,20 +11,62 @@ import (
 func (e *Encoder) product(s *plan.Step) {
 	p := e.plan
 	m, n, k := extents(p, s)
-	if int64(m)*int64(n)*int64(k) >= e.Wide {
+	work, tensor := int64(m)*int64(n)*int64(k), e.Tensor.takes(m, n, k)
+	beatsBLAS := tensor && (e.Arithmetic.Exact() || work < e.Tensor.Until)
+	if work >= e.Wide && !beatsBLAS {
 		e.blasProduct(s, m, n, k)
 		return
 	}
-	head := Step{Seqs: e.beginRecord(), Rows: 1, Inputs: 2, Outputs: 1, Extents: 3, Accumulate: s.Accumulate}
-	if in := p.In(s); s.Kind == plan.Product {
-		head.TransA, head.ByWeight = s.TransA, true
-		put(e, Seq{uint64(s.Weight.Addr), 4 * int64(s.Weight.Rows)}, e.seq(in[0]))
+	d := factors{m: m, n: n, k: k, byWeight: s.Kind == plan.Product}
+	if in := p.In(s); d.byWeight {
+		d.a, d.b, d.transA = plan.Seq{Base: uint64(s.Weight.Addr), Stride: 4 * int64(s.Weight.Rows), Len: int32(s.Weight.Cols)}, in[0], s.TransA
 	} else {
-		head.TransB = true
-		put(e, e.seq(in[0]), e.seq(in[1]))
+		d.a, d.b = in[0], in[1]
 	}
-	put(e, e.seq(p.Out(s)[0]), Seq{Base: uint64(m)}, Seq{Base: uint64(n)}, Seq{Base: uint64(k)})
-	e.addUniform(head, spread(m, n, k))
+	out := p.Addr(p.Out(s)[0], 0)
+	if tensor {
+		e.tensorProduct(d, out, s.Accumulate)
+	} else {
+		e.addUniform(e.terms(d, 0, k, out, s.Accumulate), spread(m, n, k))
+	}
+}
+
+// factors is the columns of the two matrices of a product, as they are stored.
+type factors struct {
+	a, b             plan.Seq
+	m, n, k          int
+	transA, byWeight bool
+}
+
+// terms writes the sequences of a product that has only the terms from first up to end, and returns its head.
+func (e *Encoder) terms(d factors, first, end int, out plan.Addr, accumulate bool) Step {
+	a, b := e.skip(d.a, first, d.transA), e.skip(d.b, first, d.byWeight)
+	head := Step{
+		Seqs: e.beginRecord(), Rows: 1, Inputs: 2, Outputs: 1, Extents: 3,
+		TransA: d.transA, TransB: !d.byWeight, ByWeight: d.byWeight, Accumulate: accumulate,
+	}
+	put(e, a, b, Seq{Base: uint64(out)}, Seq{Base: uint64(d.m)}, Seq{Base: uint64(d.n)}, Seq{Base: uint64(end - first)})
+	return head
+}
+
+// skip drops a factor's first terms: floats of each vector if it is lengthwise, and otherwise vectors.
+func (e *Encoder) skip(vectors plan.Seq, terms int, lengthwise bool) Seq {
+	s := e.seq(vectors)
+	switch {
+	case terms == 0:
+	case lengthwise && vectors.Listed:
+		s.Base = uint64(e.beginRecord())
+		for i := range int(vectors.Len) {
+			put(e, e.plan.Addr(vectors, i).Plus(terms))
+		}
+	case lengthwise:
+		s.Base += 4 * uint64(terms)
+	case vectors.Listed:
+		s.Base += 8 * uint64(terms)
+	default:
+		s.Base += uint64(s.Stride * int64(terms))
+	}
+	return s
 }
 
 // extents returns the sizes of a step that multiplies an m by k and a k by n matrix.

@@ -44,7 +44,7 @@ func (e *Encoder) step(s *plan.Step) {
 		head.Program = e.program(s.Program)
 	}
 	if s.Kind == plan.Map || s.Kind == plan.Gather {
-		head.Span = spanFor(total(p, dim[0]), s.Rows)
+		head.Span = e.spanFor(total(p, dim[0]), s.Rows)
 	}
 	if s.Kind == plan.Attend || s.Kind == plan.AttendGrad {
 		e.attention(head, s)
@@ -74,10 +74,10 @@ func total(p *plan.Plan, s plan.Seq) (sum int) {
 
 // spanFor returns a span that leaves a step units enough to fill a card, and its rows
 // units enough for their loads to coalesce.
-func spanFor(elements, rows int) uint32 {
-	const perStep, perRow, longest = 256 * Threads, 32, 16
+func (e *Encoder) spanFor(elements, rows int) uint32 {
+	const perRow, longest = 32, 64
 	span := 1
-	for span < longest && elements > span*perStep && elements >= span*perRow*rows {
+	for span < longest && elements > span*e.Fill && elements >= span*perRow*rows {
 		span *= 2
 	}
 	return uint32(span)
@@ -166,15 +166,18 @@ func (e *Encoder) shareOf(head *Step, s *plan.Step, dim []plan.Seq, row int) sha
 	case plan.TopK:
 		return ranking(d(0)*d(3), d(1), d(2))
 	case plan.Standardize:
-		return folds(Standardize, d(1), d(0))
+		return columns(Standardize, d(1), d(0))
 	case plan.StandardizeGrad:
-		return folds(StandardizeGrad, d(1), d(0))
+		return columns(StandardizeGrad, d(1), d(0))
 	case plan.Rotate:
 		return folds(Rotate, d(0)/2*d(2), d(1))
 	case plan.Invert:
 		return folds(Invert, 1, d(0)*d(0))
 	case plan.Attend, plan.AttendGrad:
 		a := e.plan.Attention(s, row)
+		if e.Tensor.attends(&a) {
+			return strips(head.Kind, &a)
+		}
 		return bands(head.Kind, &a)
 	default:
 		panic(fmt.Sprintf("cuda: no kernel for primitive %v", s.Kind))
@@ -211,6 +214,12 @@ func folds(kind Kind, units, terms int) share {
 	return share{method{kind: kind, team: team}, units}
 }
 
+// columns returns the share of a row of columns, whose teams load each at once if they can.
+func columns(kind Kind, count, length int) share {
+	team := min(1<<bits.Len(uint(length-1)/ColumnTerms), Threads)
+	return share{method{kind: kind, team: uint32(team)}, count}
+}
+
 // registerTeam returns the smallest team that leaves room for every team's registers.
 func registerTeam(registers uint32) uint32 {
 	team := uint32(1)
@@ -222,8 +231,12 @@ func registerTeam(registers uint32) uint32 {
 
 // unary writes the sequences of a copy or a conversion, and returns its head.
 func (e *Encoder) unary(from, to, lengths Seq, rows int) Step {
+	return e.gather(from, to, lengths, rows, 1)
+}
+
+// gather is unary for rows that each add up some sources.
+func (e *Encoder) gather(from, to, lengths Seq, rows, sources int) Step {
 	addr := e.beginRecord()
-	oneSourceEach := Seq{Stride: 1}
-	put(e, from, to, lengths, oneSourceEach)
+	put(e, from, to, lengths, Seq{Stride: int64(sources)})
 	return Step{Seqs: addr, Rows: uint32(rows), Inputs: 1, Outputs: 1, Extents: 2, Span: 1}
 }
