@@ -13,9 +13,13 @@ func (r *runner) runProduct() {
 	backwards := r.packWeight()
 	a, cols, threads := &r.weight, r.step.Rows, len(r.workers)
 	panels, blocks := ceilDiv(a.size, r.set.PanelRows), ceilDiv(cols, blockCols)
-	if a.size*a.depth <= smallWeight && blocks >= 2*threads {
-		// A thread takes whole columns, as it does in the steps before and after.
-		r.spread(grid{rows: panels, bands: 1, slices: ceilDiv(2*blocks, threads) * threads}, (*worker).product)
+	if blocks >= 2*threads {
+		// A thread takes whole columns, as it does in the steps before and after. Narrower
+		// blocks even out the threads' shares, and cost nothing if the weight stays in the cache.
+		if a.size*a.depth <= smallWeight {
+			blocks *= 2
+		}
+		r.spread(grid{rows: panels, bands: 1, slices: ceilDiv(blocks, threads) * threads}, (*worker).product)
 		return
 	}
 	// A thread takes a band of the weight's panels, which then stays in its cache from
