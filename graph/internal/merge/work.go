@@ -80,9 +80,12 @@ type body struct {
 // Of returns the work of some nodes. A definition counts only where it is called.
 func (m *Meter) Of(t *tape.Tape, from, to int32) (w Work) {
 	for id := from; id < to; id++ {
-		if n := &t.Nodes[id]; n.Op == tape.Operand {
+		switch n := &t.Nodes[id]; n.Op {
+		case tape.Elem: // the commonest by far
+			w.Nodes, w.Elements = w.Nodes+1, w.Elements+int64(t.Size(n.Shape))
+		case tape.Operand:
 			id = endOfDefinition(t, id)
-		} else {
+		default:
 			w = w.Plus(m.workOf(t, n))
 		}
 	}
