@@ -10,7 +10,8 @@ import (
 
 // Forward starts computing all that has been recorded, and does not wait for the
 // device to finish. Reads and Backward do this themselves; call it to have the device
-// work meanwhile, or to fix the values before the weights change.
+// work meanwhile, or to fix the values before the weights change. A large [Inference] graph
+// fixes only those that it keeps.
 func (g *Graph) Forward() error { return g.read(nil, nil) }
 
 // read computes all pending nodes, and downloads some nodes end to end.
