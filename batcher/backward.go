@@ -67,7 +67,7 @@ func (p *planner) Anticipate(loss int32) {
 	if p.cells.CallsUser() || !p.cfg.Runs(planning.Anticipate|planning.DeferWeights) {
 		return
 	}
-	a, t := &p.anticipation, p.cells.Tape
+	a, t := &p.anticipation, p.tape
 	a.plan.Reset()
 	a.loss, a.frozen, a.changes = loss, a.frozen[:0], t.StoreChanges()
 	for _, param := range t.Params {
@@ -78,7 +78,7 @@ func (p *planner) Anticipate(loss int32) {
 
 // takeAnticipated makes an empty plan the anticipated one, if that is still right.
 func (p *planner) takeAnticipated(out *plan.Plan, loss int32) bool {
-	a, t := &p.anticipation, p.cells.Tape
+	a, t := &p.anticipation, p.tape
 	ready := a.ready && a.loss == loss && len(a.frozen) == len(t.Params) && a.changes == t.StoreChanges()
 	a.ready = false
 	if !ready {

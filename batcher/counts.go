@@ -9,6 +9,7 @@ import (
 func (p *planner) Counts() planning.Counts { return p.counts }
 
 func (p *planner) Bound() (bound planning.Counts) {
+	p.dropLookahead()
 	g := &p.cells.Graph
 	for signature, batches := range schedule.Bounds(g, schedule.Units(g)) {
 		count(&bound, g.Signatures[signature], batches)

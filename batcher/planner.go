@@ -13,7 +13,8 @@ import (
 
 // planner implements planning.Planner by joining the stages.
 type planner struct {
-	cfg planning.Config
+	cfg  planning.Config
+	tape *tape.Tape
 
 	repeats   repeats.Finder
 	cutter    cuts.Cutter
@@ -21,7 +22,9 @@ type planner struct {
 	scheduler *schedule.Scheduler
 	lowerer   *lower.Lowerer
 
-	flush flush
+	flush      flush
+	ahead      *lookahead // made when first needed
+	hasFlushed bool       // or had another call that ends the lookahead, since Reset
 	backward
 	counts      planning.Counts
 	journal     journal
@@ -42,31 +45,28 @@ func New(t *tape.Tape, strategy Strategy, cfg planning.Config) planning.Planner 
 	if cfg.NodeGradients {
 		cfg.Off |= planning.Merge | planning.Cells | planning.Views | planning.InlineSums
 	}
-	p := &planner{cfg: cfg, cells: cells.NewFinder(t, cfg), journal: journal{Run: cfg.Journal}}
+	p := &planner{cfg: cfg, tape: t, cells: cells.NewFinder(t, cfg), journal: journal{Run: cfg.Journal}}
 	p.scheduler = schedule.New(&p.cells.Graph, strategy.order(cfg))
 	p.lowerer = lower.New(&p.cells.Graph, &p.scheduler.Rows, cfg)
 	return p
 }
 
 func (p *planner) Forward(out *plan.Plan, targets ...int32) error {
-	if err := p.cells.Tape.CheckStores(); err != nil {
+	if err := p.tape.CheckStores(); err != nil {
 		return err
 	}
 	p.inBackward = false
-	if p.cells.IsComplete(targets) {
-		return nil
-	}
-	p.flush = flush{plan: out, targets: targets, since: p.cells.Len()}
-	for i := range passes {
-		if pass := &passes[i]; p.cfg.Runs(pass.needs) {
-			start := p.journal.mark(out)
-			if err := pass.run(p, &p.flush); err != nil {
-				return err
-			}
-			p.journal.notePass(pass.name, start)
+	if !p.takeOver() {
+		if p.cells.IsComplete(targets) {
+			return nil
 		}
+		p.beginFlush()
+	} else if p.tape.WeightsChanged() { // which nodes are equal then depends on when that was
+		p.repeats.Truncate(0)
+		p.flush.isRevised = true
 	}
-	return nil
+	p.flush.plan, p.flush.targets = out, targets
+	return p.runPasses(passes[:])
 }
 
 func (p *planner) verify() error {
@@ -85,10 +85,12 @@ func (p *planner) Commit(bound *plan.Plan) {
 }
 
 func (p *planner) Repeats() []planning.Shared {
-	if !p.cfg.Runs(planning.Merge) {
+	if p.dropLookahead(); !p.cfg.Runs(planning.Merge) {
 		return nil
 	}
-	return p.repeats.Find(p.cells.Tape)
+	p.repeats.Begin()
+	shared, _ := p.repeats.Find(p.tape)
+	return shared
 }
 
 func (p *planner) Value(node int32) plan.Addr { return p.lowerer.Value(node) }
@@ -96,7 +98,8 @@ func (p *planner) Value(node int32) plan.Addr { return p.lowerer.Value(node) }
 func (p *planner) Gradient(node int32) (plan.Addr, bool) { return p.lowerer.Gradient(node) }
 
 func (p *planner) CheckWeights() error {
-	err := p.cells.Tape.CheckStores()
+	p.dropLookahead()
+	err := p.tape.CheckStores()
 	for i := 0; err == nil && i < len(p.cells.Ops); i++ {
 		err = p.lowerer.CheckWeight(&p.cells.Ops[i])
 	}
@@ -104,18 +107,22 @@ func (p *planner) CheckWeights() error {
 }
 
 func (p *planner) Checkpoint() {
+	p.dropLookahead()
 	p.checkpoints = append(p.checkpoints, checkpoint{p.cells.Len(), p.lowerer.Len()})
 }
 
 func (p *planner) Revert() {
+	p.dropLookahead()
 	last := len(p.checkpoints) - 1
 	p.cells.Truncate(p.checkpoints[last].cells)
 	p.lowerer.Truncate(p.checkpoints[last].lowered)
-	p.repeats.Truncate(len(p.cells.Tape.Repeatable))
+	p.repeats.Truncate(len(p.tape.Repeatable))
 	p.checkpoints, p.hasWholeSchedule, p.anticipation.ready = p.checkpoints[:last], false, false
 }
 
 func (p *planner) Reset() {
+	p.takeOver()
+	p.hasFlushed = false
 	p.cells.Reset()
 	p.lowerer.Truncate(lower.Length{})
 	p.repeats.Truncate(0)

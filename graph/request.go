@@ -7,6 +7,7 @@ import (
 
 	"github.com/shoal-ml/shoal/graph/internal/dispatch"
 	"github.com/shoal-ml/shoal/graph/internal/merge"
+	"github.com/shoal-ml/shoal/internal/planning"
 	"github.com/shoal-ml/shoal/internal/tape"
 )
 
@@ -29,7 +30,9 @@ type visit struct {
 }
 
 func (s *Server) newGraph() *Graph {
-	g := newGraph(s.rt, s.config)
+	c := s.config
+	c.planning.Off |= planning.Lookahead // its nodes are matched with those of others
+	g := newGraph(s.rt, c)
 	own := merge.NewRequest(&g.tape, g.eval.Planner, s.rt, &s.roles)
 	g.request = &request{Read: dispatch.Read{Request: own, Served: make(chan struct{}, 1)}, server: s}
 	g.resetBudget()

@@ -12,8 +12,10 @@ type Pass uint
 
 // The passes, in the order in which they act. Package batcher lists the stages that they belong to.
 const (
+	// Lookahead matches a graph on another core while it is recorded. It changes no plan.
+	Lookahead Pass = 1 << iota
 	// Merge does equal work once.
-	Merge Pass = 1 << iota
+	Merge
 	// Cells plans a run of nodes that repeats as one thing, and records a named one as a call.
 	Cells
 	// Views reads slices, transposes and broadcasts in place instead of copying them.
@@ -39,7 +41,7 @@ const (
 
 // passNames names the passes, lowest bit first.
 var passNames = [...]string{
-	"merge", "cells", "views", "fuse", "components", "inline-sums", "defer-weights", "anticipate", "phases",
+	"lookahead", "merge", "cells", "views", "fuse", "components", "inline-sums", "defer-weights", "anticipate", "phases",
 }
 
 // MarshalText gives the names of the passes, with commas between.

@@ -9,6 +9,9 @@ import (
 // Planner turns a tape into plans, and remembers where the values lie. The
 // caller holds the device's locks from making a plan until it has been run, but within Adjoints.
 type Planner interface {
+	// LookAhead starts on the first Forward while the tape is still being recorded, and needs no
+	// lock. It is for an alarm of the tape, and reports whether more calls would be of use.
+	LookAhead() bool
 	// Forward adds to p the work for all nodes recorded since the last call, and
 	// for any targets that have no value in memory.
 	Forward(p *plan.Plan, targets ...int32) error
@@ -70,6 +73,8 @@ type Config struct {
 	Transient bool
 	// Wave, if set, replaces the device's limit on the elements of one plan of inference.
 	Wave int64
+	// Stride, if set, replaces the device's number of nodes between two calls of LookAhead.
+	Stride int
 	// Journal, if set, is told of every task and unit.
 	Journal *account.Run
 	// Adjoints serves tape.Custom.

@@ -69,6 +69,7 @@ func (t *Tape) Add(op Op, fn uint8, attr uint32, s ShapeID, a, b int32) int32 {
 		t.countDefinition(n)
 		t.endDefinition()
 	}
+	t.ringIfDue()
 	return id
 }
 

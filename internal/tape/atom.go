@@ -32,8 +32,8 @@ func (h Head) Op() Op { return Op(h >> 8) }
 const maxAtom = 64
 
 // FirstAtom returns the number of atoms that begin before a node.
-func (t *Tape) FirstAtom(node int32) int {
-	i, _ := slices.BinarySearchFunc(t.Atoms, node, func(a Atom, node int32) int { return int(a.First - node) })
+func FirstAtom(atoms []Atom, node int32) int {
+	i, _ := slices.BinarySearchFunc(atoms, node, func(a Atom, node int32) int { return int(a.First - node) })
 	return i
 }
 
@@ -54,7 +54,7 @@ func (t *Tape) beginAtom(id int32, n *Node) {
 	}
 	t.isOpen = true
 	if !t.Watched {
-		t.room = min(cap(t.Nodes), MaxNodes)
+		t.room = min(cap(t.Nodes), MaxNodes, t.quietUntil())
 	}
 	t.Begin(id, op, fn)
 }

@@ -53,7 +53,7 @@ func keyAt(op Op) int {
 
 // endDefinition makes one atom, of length 1, of the latest definition.
 func (t *Tape) endDefinition() {
-	t.Atoms = t.Atoms[:t.FirstAtom(t.definition)+1]
+	t.Atoms = t.Atoms[:FirstAtom(t.Atoms, t.definition)+1]
 	a := &t.Atoms[len(t.Atoms)-1]
 	a.Head, a.Uncounted = HeadOf(Operand, 0), uint16(len(t.Nodes)-int(t.definition)-1)
 	t.EndAtom()

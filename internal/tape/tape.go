@@ -72,6 +72,7 @@ type Tape struct {
 	Watched bool
 
 	shortCuts
+	alarm
 	inDefinition     bool
 	definition       int32 // its first node
 	surplus          Work  // of all nodes, less 1 node for each
@@ -91,7 +92,7 @@ func (t *Tape) Reset() {
 	clear(t.Params)
 	clear(t.stores)
 	t.shapes.Reset()
-	t.stores = t.stores[:0]
+	t.stores, t.alarm = t.stores[:0], alarm{}
 	t.Params, t.interned, t.extents = t.Params[:0], t.interned[:0], t.extents[:0]
 }
 
@@ -135,7 +136,7 @@ func (t *Tape) Prefix(of *Tape, nodes, data int) {
 func (t *Tape) cutLists() {
 	end := int32(len(t.Nodes))
 	kept, _ := slices.BinarySearch(t.Repeatable, end)
-	t.Repeatable, t.Atoms = t.Repeatable[:kept], t.Atoms[:t.FirstAtom(end)]
+	t.Repeatable, t.Atoms = t.Repeatable[:kept], t.Atoms[:FirstAtom(t.Atoms, end)]
 }
 
 // Full reports whether the tape has reached a limit.

@@ -12,6 +12,10 @@ type calls struct {
 	numbers    []int32 // the memory of the bodies' lists
 }
 
+func (c *calls) reset() {
+	c.bodies, c.bodyPieces, c.numbers = c.bodies[:0], c.bodyPieces[:0], c.numbers[:0]
+}
+
 type body struct {
 	tape.Definition
 	pieces []piece
@@ -108,5 +112,4 @@ func (f *Finder) forgetBodies() {
 		}
 		f.where[b.Return] = nowhere
 	}
-	f.bodies, f.bodyPieces, f.numbers = f.bodies[:0], f.bodyPieces[:0], f.numbers[:0]
 }

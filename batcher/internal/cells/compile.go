@@ -9,9 +9,13 @@ import (
 	"github.com/shoal-ml/shoal/internal/tape"
 )
 
-// Compile gives ops and columns to the kinds that Match has added. Only now is it known which of
-// their nodes are read from outside.
-func (f *Finder) Compile() {
+// Compile sees to it that some targets will be in memory, and gives ops and columns to the flush's
+// kinds. Only now is it known which of their nodes are read from outside.
+func (f *Finder) Compile(targets []int32) {
+	for _, id := range targets {
+		f.dense(id)
+	}
+	f.forgetBodies()
 	f.templateOf = f.templateOf[:0]
 	for _, c := range f.cells[:f.cellKeys.Len()] {
 		o := template.Options{Fuse: f.cfg.Runs(planning.Fuse), KeepAll: f.start.nodes > 0 && !c.inBody}
@@ -36,7 +40,6 @@ func (f *Finder) Compile() {
 			columns += int32(len(t.Values))
 		}
 	}
-	f.edges.reset()
 	clear(f.templateOf)
 }
 

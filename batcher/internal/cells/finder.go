@@ -25,6 +25,7 @@ type Finder struct {
 
 	// Of the latest flush.
 	start      Length
+	matched    int               // its runs so far
 	shared     []planning.Shared // those that are still to come
 	nextShared int32             // none lies before it
 	guesses    [][2]*cell        // by hint
@@ -56,15 +57,25 @@ func (f *Finder) IsComplete(targets []int32) bool {
 	return len(f.where) == len(f.Tape.Nodes) && !slices.ContainsFunc(targets, func(id int32) bool { _, _, ok := f.Find(id); return !ok })
 }
 
-// Match adds instances for all new nodes, and for whatever they and the targets need that is not
-// in memory. It is given the new nodes' cuts, and a number above their hints.
-func (f *Finder) Match(runs []cuts.Cut, hints int, shared []planning.Shared, targets []int32) {
-	f.start, f.shared, f.guesses = f.Len(), shared, flat.Zeroed(f.guesses[:0], hints)
-	f.where = flat.Resized(f.where, len(f.Tape.Nodes))
-	f.nextShared, f.guess, f.readers = 0, [2]*cell{}, f.readers[:0]
+// Begin begins a flush, which goes on with calls of Match and ends with Compile.
+func (f *Finder) Begin() {
+	f.start, f.matched, f.guesses, f.guess, f.readers = f.Len(), 0, f.guesses[:0], [2]*cell{}, f.readers[:0]
 	f.catalog.reset()
 	f.kinds.reset()
+	f.edges.reset()
+	f.calls.reset()
 	clear(f.lookups[:])
+}
+
+// Match adds instances for new nodes, and for whatever they need that is not in memory. It is given
+// all the flush's cuts and shared nodes so far, and a number above the hints.
+func (f *Finder) Match(runs []cuts.Cut, hints int, shared []planning.Shared) {
+	if runs, f.matched = runs[f.matched:], len(runs); len(runs) == 0 {
+		return
+	}
+	done, _ := slices.BinarySearchFunc(shared, runs[0].From, func(s planning.Shared, id int32) int { return int(s.Node - id) })
+	f.shared, f.nextShared, f.guesses = shared[done:], 0, flat.Zeroed(f.guesses, hints)
+	f.where = flat.Resized(f.where, int(runs[len(runs)-1].To))
 	nodes := f.Tape.Nodes
 	for _, run := range runs {
 		c := f.guesses[run.Hint][0]
@@ -72,10 +83,6 @@ func (f *Finder) Match(runs []cuts.Cut, hints int, shared []planning.Shared, tar
 			f.addRun(run)
 		}
 	}
-	for _, id := range targets {
-		f.dense(id)
-	}
-	f.forgetBodies()
 }
 
 // addRun adds a run that is most likely one instance, of the cell that the like was before.

@@ -16,8 +16,9 @@ func TestTruncateForgetsSignatures(t *testing.T) {
 	var tp tape.Tape
 	f := NewFinder(&tp, planning.Config{})
 	flush := func(id int32) {
-		f.Match([]cuts.Cut{{From: id, To: id + 1}}, 1, nil, []int32{id})
-		f.Compile()
+		f.Begin()
+		f.Match([]cuts.Cut{{From: id, To: id + 1}}, 1, nil)
+		f.Compile([]int32{id})
 	}
 	x := tp.Add(tape.Input, 0, 0, 1, tape.NoArg, tape.NoArg)
 	flush(x)

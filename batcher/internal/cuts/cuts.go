@@ -7,6 +7,8 @@
 package cuts
 
 import (
+	"slices"
+
 	"github.com/shoal-ml/shoal/batcher/internal/template"
 	"github.com/shoal-ml/shoal/internal/flat"
 	"github.com/shoal-ml/shoal/internal/tape"
@@ -15,13 +17,16 @@ import (
 // Cut is a run of nodes. Runs with one Hint are likely to be the same cell.
 type Cut struct{ From, To, Hint int32 }
 
-// Cutter holds working memory. The zero value is ready to use.
+// Cutter cuts one flush after another. The zero value is ready for Begin.
 type Cutter struct {
+	from   int32
 	keys   flat.Numbering
 	blocks []block
 	of     []int32 // by atom: its block
 	links  []link  // by block
+	before []link  // those that the cuts so far have come from
 	cuts   []Cut
+	closed int // the atoms in those cuts
 }
 
 // key is an atom's length, above that its Head, and above those its Context, which tells the gates
@@ -71,39 +76,79 @@ const smallFlush = 256
 // Hints returns a number above those of the latest cuts.
 func (c *Cutter) Hints() int { return len(c.blocks) }
 
-// Cut divides the nodes from one id up to another, given the atoms that begin among them.
-// The result lasts until the next call.
-func (c *Cutter) Cut(atoms []tape.Atom, from, to int32) []Cut {
-	c.trace(atoms, to)
-	c.findLinks(to-from <= smallFlush)
-	c.cuts = flat.Reused(c.cuts, len(atoms)+1)
-	cuts := c.cuts[:join(c.cuts, atoms, c.of, c.links, from)]
-	cuts[len(cuts)-1].To = to
-	if cuts[0].To == from {
-		return cuts[1:]
-	}
-	return cuts
+// Begin begins a flush at a node.
+func (c *Cutter) Begin(from int32) {
+	c.keys.Reset()
+	c.keys.Number(uint64(several))
+	c.blocks = append(c.blocks[:0], block{key: several, after: several}) // the start
+	c.from, c.of, c.links, c.cuts, c.closed = from, c.of[:0], c.links[:0], c.cuts[:0], 0
 }
 
-// join fills in cuts, of which the first may be empty and the last has no end, and returns their number.
-func join(cuts []Cut, atoms []tape.Atom, blocks []int32, links []link, from int32) int {
-	n, last := 0, &cuts[0]
-	open, length := uint8(0), 0
-	*last = Cut{From: from}
+// Cut divides the flush's nodes up to an id, given the tape's atoms before that. Unless the flush
+// ends there, it leaves out the last run, which may go on. It returns all cuts since Begin, and
+// reports whether they differ from those of the call before by more than being more.
+func (c *Cutter) Cut(atoms []tape.Atom, to int32, isEnd bool) (cuts []Cut, isRevised bool) {
+	atoms = atoms[tape.FirstAtom(atoms, c.from):]
+	c.trace(atoms, to)
+	c.before, c.links = c.links, c.before
+	c.findLinks(to-c.from <= smallFlush)
+	from := c.from
+	if isRevised = c.closed > 0 && !joinAlike(c.of[:c.closed+1], c.before, c.links); isRevised {
+		c.cuts, c.closed = c.cuts[:0], 0
+	} else if len(c.cuts) > 0 {
+		from = c.cuts[len(c.cuts)-1].To
+	}
+	atoms = atoms[c.closed:]
+	end := to
+	if len(atoms) > 0 {
+		end = atoms[0].First
+	}
+	if from < end { // nodes before the first atom
+		c.cuts = append(c.cuts, Cut{From: from, To: end})
+	}
+	if len(atoms) == 0 {
+		return c.cuts, isRevised
+	}
+	c.cuts = slices.Grow(c.cuts, len(atoms))
+	added, open := join(c.cuts[len(c.cuts):cap(c.cuts)], atoms, c.of[c.closed:], c.links)
+	c.cuts = c.cuts[:len(c.cuts)+added]
+	c.cuts[len(c.cuts)-1].To = to
+	if !isEnd {
+		c.cuts, c.closed = c.cuts[:len(c.cuts)-1], c.closed+open
+	}
+	return c.cuts, isRevised
+}
+
+// join fills in the cuts of some atoms, but for the end of the last. It returns their number, and
+// the first atom of that last one.
+func join(cuts []Cut, atoms []tape.Atom, blocks []int32, links []link) (n, lastFirst int) {
+	last, open, length := &cuts[0], uint8(0), 0
 	for i, block := range blocks[:len(atoms)] {
 		l := &links[block]
 		if length += int(l.length); l.joins&open == 0 || length > template.MaxNodes {
 			first := atoms[i].First
 			last.To = first
-			n++
 			last = &cuts[n]
 			last.From = first
-			length = int(l.length)
+			n, lastFirst, length = n+1, i, int(l.length)
 		}
 		last.Hint = block
 		open = l.open
 	}
-	return n + 1
+	return n, lastFirst
+}
+
+// joinAlike reports whether some older links and the present ones join the same atoms of a trace.
+func joinAlike(blocks []int32, before, now []link) bool {
+	if slices.Equal(before, now[:len(before)]) {
+		return true
+	}
+	for i, block := range blocks[1:] {
+		if last := blocks[i]; before[block].joins&before[last].open != now[block].joins&now[last].open {
+			return false
+		}
+	}
+	return true
 }
 
 func (c *Cutter) findLinks(isSmall bool) {
@@ -126,12 +171,14 @@ func standsFirst(op tape.Op) bool {
 	return op.Variadic() || op == tape.Lookup || op == tape.Excerpt || op == tape.Slice || op == tape.Operand
 }
 
-// trace finds the block of each atom, and the neighbours of each block. Block 0 is the start.
+// trace finds the block of each new atom, and the neighbours of each block.
 func (c *Cutter) trace(atoms []tape.Atom, to int32) {
-	c.keys.Reset()
-	c.keys.Number(uint64(several))
-	c.blocks, c.of = append(c.blocks[:0], block{key: several, after: several}), flat.Resized(c.of, len(atoms))
-	last, of := &c.blocks[0], c.of[:len(atoms)]
+	last, known := &c.blocks[0], len(c.of)
+	if known > 0 {
+		last = &c.blocks[c.of[known-1]]
+	}
+	c.of = flat.Resized(c.of, len(atoms))
+	of, atoms := c.of[known:], atoms[known:]
 	for i := range atoms {
 		a, end := &atoms[i], to
 		if i+1 < len(atoms) {
@@ -149,7 +196,6 @@ func (c *Cutter) trace(atoms []tape.Atom, to int32) {
 		of[i] = id
 		last.count++
 	}
-	last.after = several
 }
 
 // follow notes that a key has come after a block, and returns its own.

@@ -22,7 +22,13 @@ func cut(c *cuts.Cutter, trace string, from int32) []cuts.Cut {
 		}
 		atoms = append(atoms, tape.Atom{First: from + int32(i), Head: tape.HeadOf(op, 0), Context: context})
 	}
-	return slices.Clone(c.Cut(atoms, from, from+int32(len(atoms))))
+	return cutWhole(c, atoms, from, from+int32(len(atoms)))
+}
+
+func cutWhole(c *cuts.Cutter, atoms []tape.Atom, from, to int32) []cuts.Cut {
+	c.Begin(from)
+	all, _ := c.Cut(atoms, to, true)
+	return slices.Clone(all)
 }
 
 func TestWhereCutsFall(t *testing.T) {
@@ -94,10 +100,10 @@ func TestCutsDependOnTheFlushAlone(t *testing.T) {
 
 func TestNodesBeforeTheFirstAtom(t *testing.T) { // as parameters are
 	var c cuts.Cutter
-	if got := c.Cut(nil, 3, 5); len(got) != 1 || got[0].From != 3 || got[0].To != 5 {
+	if got := cutWhole(&c, nil, 3, 5); len(got) != 1 || got[0].From != 3 || got[0].To != 5 {
 		t.Errorf("got %v, want one cut from 3 to 5", got)
 	}
-	if got := c.Cut(nil, 5, 5); len(got) != 0 {
+	if got := cutWhole(&c, nil, 5, 5); len(got) != 0 {
 		t.Errorf("an empty flush has the cuts %v", got)
 	}
 }

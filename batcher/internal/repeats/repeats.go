@@ -23,7 +23,9 @@ type Finder struct {
 	firstOfRow []int32
 	table      table
 	entries    []entry // by place in tape.Repeatable
-	fresh      int     // the first of those in this flush
+	begun      int     // the first of those in this flush
+	fresh      int     // and in this call of Find
+	isRevised  bool
 	key        []uint64
 	shared     []planning.Shared
 }
@@ -36,47 +38,93 @@ type table struct {
 
 type entry struct {
 	original int32 // an entry
-	costly   bool
-	hashed   bool // it is costly, or such a node reads it
-	shared   bool
-	computed bool // an original reads it, and so had better compute it than take its value
+	flags    flags
 }
 
-// Find returns, in order, the shared ones of the new nodes. The result lasts until the next call.
-func (f *Finder) Find(t *tape.Tape) []planning.Shared {
-	f.tape, f.fresh, f.table.known = t, len(f.entries), false
-	f.entries, f.shared = flat.Zeroed(f.entries, len(t.Repeatable)), f.shared[:0]
+type flags uint8
+
+const (
+	costly   flags = 1 << iota
+	hashed         // it is costly, or such a node reads it
+	shared         // it belongs to no one example
+	computed       // an original reads it, and so had better compute it than take its value
+)
+
+// Begin begins a flush.
+func (f *Finder) Begin() { f.begun, f.shared = len(f.entries), f.shared[:0] }
+
+// Find returns, in order, the shared ones of the flush's nodes so far. It reports whether they differ
+// from those of the call before by more than being more. Only a first flush may take several calls.
+func (f *Finder) Find(t *tape.Tape) (nodes []planning.Shared, isRevised bool) {
+	f.tape, f.isRevised = t, false
+	f.extend()
+	if isRevised = f.isRevised; isRevised {
+		f.Truncate(0)
+		f.extend()
+	}
+	return f.shared, isRevised
+}
+
+func (f *Finder) extend() {
+	t, known := f.tape, len(f.shared)
+	f.fresh, f.table.known = len(f.entries), false
+	f.entries = flat.Zeroed(f.entries, len(t.Repeatable))
 	ids, entries := t.Repeatable[f.fresh:], f.entries[f.fresh:]
 	for i, id := range slices.Backward(ids) {
 		n, e := &t.Nodes[id], &entries[i]
-		if e.costly = f.isCostly(n); e.costly || e.hashed {
-			e.hashed = true
-			f.eachArg(n, f.fresh+i, func(arg *entry) { arg.hashed = true })
+		if f.isCostly(n) {
+			e.flags |= costly | hashed
+		}
+		if e.flags&hashed != 0 {
+			f.markArgs(n, f.fresh+i, hashed)
 		}
 	}
 	for i, id := range ids {
 		entries[i].original = f.originalOf(&t.Nodes[id], int32(f.fresh+i))
 	}
 	for i, id := range slices.Backward(ids) {
-		n, e := &t.Nodes[id], &entries[i]
-		if !e.shared && (!e.costly || int(e.original) == f.fresh+i && n.Flags&tape.Defined == 0) {
-			continue
-		}
-		original := e.original
-		if e.computed && !e.costly {
-			original = int32(f.fresh + i)
-		}
-		f.entries[original].shared, f.shared = true, append(f.shared, planning.Shared{Node: id, Original: t.Repeatable[original]})
-		f.eachArg(n, f.fresh+i, func(arg *entry) { arg.shared, arg.computed = true, arg.computed || int(original) == f.fresh+i })
+		f.share(id, int32(f.fresh+i))
 	}
-	slices.Reverse(f.shared)
-	return f.shared
+	slices.Reverse(f.shared[known:])
+}
+
+// share lists a node if it is shared, once all later ones have had their turns.
+func (f *Finder) share(id, self int32) {
+	n, e := &f.tape.Nodes[id], f.entries[self]
+	if e.flags&shared == 0 && (e.flags&costly == 0 || e.original == self && n.Flags&tape.Defined == 0) {
+		return
+	}
+	if e.flags&(computed|costly) == computed {
+		e.original = self
+	}
+	f.shared = append(f.shared, planning.Shared{Node: id, Original: f.tape.Repeatable[e.original]})
+	if e.original == self {
+		f.markArgs(n, int(self), shared|computed)
+		return
+	}
+	f.markArgs(n, int(self), shared)
+	if !isRows(n) {
+		f.mark(e.original, shared)
+	}
+}
+
+// isRows reports whether a node is some rows of a parameter. Such a one is a cell by itself, shared or not.
+func isRows(n *tape.Node) bool { return n.Op == tape.Lookup || n.Op == tape.Excerpt }
+
+// mark sets some flags of an entry, and notices if an earlier call of Find has gone by them.
+func (f *Finder) mark(at int32, more flags) {
+	e := &f.entries[at]
+	if added := more &^ e.flags; added != 0 && int(at) >= f.begun && int(at) < f.fresh {
+		isListed := e.original != at || f.tape.Nodes[f.tape.Repeatable[at]].Flags&tape.Defined != 0
+		f.isRevised = f.isRevised || e.flags&costly == 0 || added&shared != 0 && !isListed
+	}
+	e.flags |= more
 }
 
 // Truncate follows the tape back to so many Repeatable nodes. Later ones will not repeat those.
 func (f *Finder) Truncate(to int) {
 	f.entries, f.firstOf = f.entries[:min(len(f.entries), to)], f.firstOf[:0]
-	f.firstOfRow = f.firstOfRow[:0]
+	f.firstOfRow, f.shared, f.begun = f.firstOfRow[:0], f.shared[:0], len(f.entries)
 	f.keys.Reset()
 	f.rows.Reset()
 }
@@ -88,27 +136,24 @@ func (f *Finder) isCostly(n *tape.Node) bool {
 }
 
 // entryOf returns that of a node which an entry reads, and which is most likely just before that.
-func (f *Finder) entryOf(id int32, reader int) *entry {
+func (f *Finder) entryOf(id int32, reader int) int32 {
 	ids := f.tape.Repeatable[:reader]
 	for i := len(ids) - 1; i >= max(len(ids)-4, 0); i-- {
 		if ids[i] == id {
-			return &f.entries[i]
+			return int32(i)
 		}
 	}
 	i, _ := slices.BinarySearch(ids, id)
-	return &f.entries[i]
+	return int32(i)
 }
 
-func (f *Finder) eachArg(n *tape.Node, reader int, visit func(*entry)) {
-	if n.Flags&tape.ReadsRepeatable != 0 {
-		f.visitArgs(n, reader, visit)
+func (f *Finder) markArgs(n *tape.Node, reader int, more flags) {
+	if n.Flags&tape.ReadsRepeatable == 0 {
+		return
 	}
-}
-
-func (f *Finder) visitArgs(n *tape.Node, reader int, visit func(*entry)) {
 	for _, a := range f.tape.ArgsOf(n) {
-		if f.tape.Nodes[a].Flags&tape.Repeatable != 0 {
-			visit(f.entryOf(a, reader))
+		if arg := &f.tape.Nodes[a]; arg.Flags&tape.Repeatable != 0 && !isRows(arg) {
+			f.mark(f.entryOf(a, reader), more)
 		}
 	}
 }
@@ -123,7 +168,7 @@ func (f *Finder) originalOf(n *tape.Node, i int32) int32 {
 	if n.Op == tape.Lookup && int(n.Shape) == t.Params[t.Attrs[n.Attr]].Width {
 		return f.originalRow(t.Attrs[n.Attr:], i)
 	}
-	if !f.entries[i].hashed {
+	if f.entries[i].flags&hashed == 0 {
 		return i
 	}
 	f.key = append(f.key[:0], uint64(n.Op)|uint64(n.Fn)<<8|uint64(uint32(n.Shape))<<32)
@@ -136,7 +181,7 @@ func (f *Finder) originalOf(n *tape.Node, i int32) int32 {
 	}
 	for _, a := range t.ArgsOf(n) {
 		if n.Flags&tape.ReadsRepeatable != 0 && t.Nodes[a].Flags&tape.Repeatable != 0 {
-			a = t.Repeatable[f.entryOf(a, int(i)).original]
+			a = t.Repeatable[f.entries[f.entryOf(a, int(i))].original]
 		}
 		f.key = append(f.key, uint64(a))
 	}

@@ -19,7 +19,9 @@ type merges = map[int32]int32
 
 func checkMerges(t *testing.T, f *repeats.Finder, tp *stagetest.Tape, want merges) {
 	t.Helper()
-	got, shared := merges{}, f.Find(&tp.Tape)
+	f.Begin()
+	shared, _ := f.Find(&tp.Tape)
+	got := merges{}
 	for _, s := range shared {
 		if s.Node != s.Original {
 			got[s.Node] = s.Original

@@ -24,14 +24,17 @@ func NewMatcher(t *Tape, cfg planning.Config) *Matcher {
 
 // Flush matches and compiles the new nodes, and returns the length that the graph had before.
 func (m *Matcher) Flush(targets ...int32) cells.Length {
-	t, from, since := m.Tape, m.Seen(), m.Len()
+	t, since := m.Tape, m.Len()
+	m.repeats.Begin()
+	m.cutter.Begin(m.Seen())
+	m.Begin()
 	var shared []planning.Shared
 	if m.cfg.Runs(planning.Merge) {
-		shared = m.repeats.Find(t)
+		shared, _ = m.repeats.Find(t)
 	}
-	runs := m.cutter.Cut(t.Atoms[t.FirstAtom(from):], from, int32(len(t.Nodes)))
-	m.Match(runs, m.cutter.Hints(), shared, targets)
-	m.Compile()
+	runs, _ := m.cutter.Cut(t.Atoms, int32(len(t.Nodes)), true)
+	m.Match(runs, m.cutter.Hints(), shared)
+	m.Compile(targets)
 	return since
 }
 

@@ -2,6 +2,8 @@
 package eval
 
 import (
+	"cmp"
+	"runtime"
 	"time"
 
 	"github.com/shoal-ml/shoal/batcher"
@@ -20,6 +22,8 @@ type Evaluator struct {
 	tape   *tape.Tape
 	rt     device.Runtime
 	verify bool
+	stride int    // the nodes between two looks ahead, or 0
+	ring   func() // lookAhead, bound once
 	plan   plan.Plan
 	gather plan.Gatherer
 }
@@ -33,14 +37,34 @@ type Stats struct {
 // New returns an evaluator, whose memory is freed if it is dropped.
 func New(t *tape.Tape, rt device.Runtime, strategy batcher.Strategy, cfg planning.Config) *Evaluator {
 	e := &Evaluator{Planner: batcher.New(t, strategy, cfg), tape: t, rt: rt, verify: cfg.Verify}
-	e.Memory = device.NewHoldings(e, rt)
+	e.Memory, e.ring = device.NewHoldings(e, rt), e.lookAhead
+	if cfg.Runs(planning.Lookahead) {
+		e.stride = cmp.Or(cfg.Stride, strideOn(rt))
+	}
 	return e
+}
+
+// strideOn returns 0 unless a core is likely to be idle while a graph is recorded.
+func strideOn(rt device.Runtime) int {
+	if rt.Info().Card == "" || runtime.GOMAXPROCS(0) == 1 {
+		return 0
+	}
+	return 1024
+}
+
+func (e *Evaluator) lookAhead() {
+	if e.Planner.LookAhead() {
+		e.tape.SetAlarm(e.stride, e.ring)
+	}
 }
 
 // Reset empties the tape, and frees all values.
 func (e *Evaluator) Reset() {
-	e.tape.Reset()
 	e.Planner.Reset()
+	e.tape.Reset()
+	if e.stride > 0 {
+		e.tape.SetAlarm(2*e.stride, e.ring) // a smaller graph would not repay waking a thread
+	}
 	e.Memory.Release()
 	e.Stats = Stats{}
 }
