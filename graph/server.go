@@ -20,24 +20,24 @@ import (
 // other requests are waiting, however far along they are.
 type Server struct {
 	config
-	rt     device.Runtime
-	err    error         // why it cannot be used
-	places chan struct{} // has an element for each request that runs
-	wake   chan struct{}
-	ended  chan struct{}
-	scale  merge.Scale
-	roles  merge.Roles
-	flusher
-	dropped runtime.Cleanup // ends its goroutine, if Close has not
+	rt       device.Runtime
+	err      error         // why it cannot be used
+	places   chan struct{} // has an element for each request that runs
+	wake     chan struct{}
+	flushers *sync.WaitGroup // apart, or they would keep the server alive
+	scale    merge.Scale
+	roles    merge.Roles
+	dropped  runtime.Cleanup // ends its goroutines, if Close has not
 
-	mu       sync.Mutex
-	queue    dispatch.Queue
-	gate     dispatch.Gate
-	spare    spares
-	stats    ServerStats
-	closed   bool
-	willTrim bool // its goroutine will look at the spares unasked
-	held     int  // places whose requests have made one that is queued
+	mu        sync.Mutex
+	queue     dispatch.Queue
+	gate      dispatch.Gate
+	spare     spares
+	stats     ServerStats
+	closed    bool
+	willTrim  bool // a flusher will look at the spares unasked
+	lastWidth int  // the reads that the latest flush served
+	held      int  // places whose requests have made one that is queued
 }
 
 // ServerStats describes a Server.
@@ -56,7 +56,7 @@ type ServerStats struct {
 // and the options of [New]. Its graphs are always for Inference. If an option is bad, every
 // request returns that error.
 func NewServer(dev *exec.Device, options ...Option) *Server {
-	s := &Server{rt: door.Runtime(dev), wake: make(chan struct{}, 1), ended: make(chan struct{})}
+	s := &Server{rt: door.Runtime(dev), wake: make(chan struct{}, 1), flushers: new(sync.WaitGroup)}
 	s.config, s.err = newConfig(options, append([]string{"MaxRequests", "MaxFlush"}, graphOptions...)...)
 	s.inference = true
 	if s.err != nil {
@@ -64,7 +64,10 @@ func NewServer(dev *exec.Device, options ...Option) *Server {
 	}
 	s.scale = merge.ScaleOf(s.rt, s.planning)
 	s.places, s.queue = make(chan struct{}, s.limits.running), dispatch.NewQueue(s.scale, s.limits.flush)
-	go serve(weak.Make(s), s.wake, s.ended)
+	server, wake := weak.Make(s), s.wake
+	for range s.scale.Flushes {
+		s.flushers.Go(func() { new(flusher).serve(server, wake) })
+	}
 	s.dropped = runtime.AddCleanup(s, func(wake chan struct{}) { close(wake) }, s.wake)
 	return s
 }
@@ -128,6 +131,13 @@ func (s *Server) signal() {
 	}
 }
 
+// signalIfReady wakes a flusher if one could start. Otherwise the next that finishes will look.
+func (s *Server) signalIfReady() {
+	if s.queue.IsReady() {
+		s.signal()
+	}
+}
+
 // Stats returns the server's statistics.
 func (s *Server) Stats() ServerStats {
 	s.mu.Lock()
@@ -146,8 +156,8 @@ func (s *Server) Close() error {
 	s.dropped.Stop() // under testing/synctest it would crash the process
 	s.signal()
 	s.mu.Unlock()
-	if s.ended != nil && enclosingRequests() == 0 {
-		<-s.ended
+	if s.flushers != nil && enclosingRequests() == 0 {
+		s.flushers.Wait()
 	}
 	return nil
 }

@@ -101,7 +101,7 @@ func (s *Server) park(r *request) error {
 		return errLate
 	}
 	s.queue.Add(&r.Read)
-	s.signal()
+	s.signalIfReady()
 	return nil
 }
 

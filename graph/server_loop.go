@@ -6,6 +6,7 @@ import (
 	"time"
 	"weak"
 
+	"github.com/shoal-ml/shoal/graph/internal/dispatch"
 	"github.com/shoal-ml/shoal/graph/internal/merge"
 )
 
@@ -27,10 +28,16 @@ func (s *Server) await(r *request) {
 // trimEvery is how long buffers lie unused before the server lets go of them.
 const trimEvery = 3 * time.Second
 
+// flusher is one of a server's goroutines, with what it alone uses.
+type flusher struct {
+	flush   dispatch.Flush
+	merger  *merge.Merger // nil until it is needed
+	trimmed time.Time
+}
+
 // serve flushes until the server is closed and drained. While it is idle it does not keep
 // the server alive, and wake is closed if the server has been dropped.
-func serve(server weak.Pointer[Server], wake <-chan struct{}, ended chan<- struct{}) {
-	defer close(ended)
+func (f *flusher) serve(server weak.Pointer[Server], wake <-chan struct{}) {
 	var trim <-chan time.Time // nil while there is nothing to let go of
 	for {
 		select {
@@ -39,74 +46,74 @@ func serve(server weak.Pointer[Server], wake <-chan struct{}, ended chan<- struc
 			trim = nil
 		}
 		s := server.Value()
-		if s == nil || s.flushAll() {
+		if s == nil || f.flushAll(s) {
 			return
 		}
-		if s.trimIfDue() && trim == nil {
+		if f.trimIfDue(s) && trim == nil {
 			trim = time.After(trimEvery)
 		}
 	}
 }
 
-// flusher is what that goroutine alone uses.
-type flusher struct {
-	merger    *merge.Merger // nil until it is needed
-	lastWidth int
-	trimmed   time.Time
-}
-
-// flushAll returns when no request is parked, and reports whether the server has ended.
-func (s *Server) flushAll() (drained bool) {
+// flushAll returns when there is no flush for it to start, and reports whether the server has ended.
+func (f *flusher) flushAll(s *Server) (drained bool) {
 	for {
 		s.linger()
 		s.mu.Lock()
-		batch := s.queue.Start()
-		if len(batch) == 0 {
+		if !s.queue.Start(&f.flush) {
 			defer s.mu.Unlock()
-			return s.closed && s.stats.Running+s.stats.Queued == 0
+			if drained = s.closed && s.stats.Running+s.stats.Queued == 0; drained {
+				s.signal() // the next flusher
+			}
+			return drained
 		}
 		s.stats.Flushes++
-		s.stats.Reads += int64(len(batch))
+		s.stats.Reads += int64(len(f.flush.Requests))
+		s.signalIfReady()
 		s.mu.Unlock()
 
-		start := time.Now()
-		s.flush(batch)
+		times := f.compute(s)
 		s.mu.Lock()
-		s.lastWidth = s.queue.Finish(time.Since(start))
+		s.lastWidth = s.queue.Finish(&f.flush, times)
 		s.mu.Unlock()
-		s.trimIfDue()
+		f.trimIfDue(s)
 	}
 }
 
-func (s *Server) flush(batch []*merge.Request) {
-	if s.merger == nil {
-		s.merger = merge.New(s.rt, s.strategy, s.planning)
+func (f *flusher) compute(s *Server) (t dispatch.Times) {
+	start := time.Now()
+	if f.merger == nil {
+		f.merger = merge.New(s.rt, s.strategy, s.planning)
 	}
 	weights := &s.rt.Locks().Weights
 	weights.RLock()
-	s.merger.Flush(batch)
+	f.merger.Flush(f.flush.Requests)
 	weights.RUnlock()
+	t.Host = time.Since(start)
 	if err := s.rt.Wait(); err != nil {
-		for _, r := range batch {
+		for _, r := range f.flush.Requests {
 			r.Err = cmp.Or(r.Err, err)
 		}
 	}
+	t.Wait = time.Since(start) - t.Host
+	return t
 }
 
 // trimIfDue lets go of the buffers that the latest few seconds have not needed, and reports
 // whether any are left.
-func (s *Server) trimIfDue() (holdsSome bool) {
-	if time.Since(s.trimmed) < trimEvery {
+func (f *flusher) trimIfDue(s *Server) (holdsSome bool) {
+	now := time.Now()
+	if now.Sub(f.trimmed) < trimEvery {
 		return true
 	}
-	s.trimmed = time.Now()
-	if s.merger != nil && s.merger.IsOversized() {
-		s.rt.Dropped(s.merger.Capacity())
-		s.merger = nil
+	f.trimmed = now
+	if f.merger != nil && f.merger.IsOversized() {
+		s.rt.Dropped(f.merger.Capacity())
+		f.merger = nil
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.willTrim = s.spare.trim() || s.merger != nil
+	s.willTrim = s.spare.trim(now) || f.merger != nil
 	return s.willTrim
 }
 
@@ -123,13 +130,14 @@ func (s *Server) linger() {
 	latest, width := start, 0
 	for {
 		s.mu.Lock()
-		parked, running := s.queue.Len(), s.stats.Running
+		parked, expected := s.queue.Len(), max(s.stats.Running, s.lastWidth)
+		isGathering := s.queue.IsReady() && !s.queue.HasShare()
 		s.mu.Unlock()
 		now := time.Now()
 		if parked != width {
 			latest, width = now, parked
 		}
-		if parked == 0 || parked >= max(running, s.lastWidth) || now.Sub(latest) > quietTime || now.Sub(start) > lingerTime {
+		if !isGathering || parked >= expected || now.Sub(latest) > quietTime || now.Sub(start) > lingerTime {
 			return
 		}
 		runtime.Gosched()

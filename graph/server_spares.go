@@ -1,12 +1,16 @@
 package graph
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // spares is the graphs of requests that have ended. The latest is used first, so that those
 // which only a burst has needed lie idle.
 type spares struct {
-	graphs []*Graph
-	idle   int // the first so many have not been taken since the last trim
+	graphs  []*Graph
+	idle    int // the first so many have not been taken since the last trim
+	trimmed time.Time
 }
 
 // maxSpareBytes is the most that a graph may have room for. Without it, a rare large request
@@ -31,7 +35,11 @@ func (s *spares) put(g *Graph) {
 }
 
 // trim drops the idle ones, and reports whether any is left.
-func (s *spares) trim() bool {
+func (s *spares) trim(now time.Time) bool {
+	if now.Sub(s.trimmed) < trimEvery { // by another flusher
+		return len(s.graphs) > 0
+	}
+	s.trimmed = now
 	for _, g := range s.graphs[:s.idle] {
 		g.rt.Dropped(capacityOf(g))
 	}

@@ -40,32 +40,56 @@ type Queue struct {
 	limit        tape.Work // of a flush
 	small, large lane
 	usual        float64 // the cost of recent small reads
+	overlap      overlap
 
-	// The latest flush.
-	lane     *lane   // nil before the first
-	inFlight []*Read // until Finish
-	cost     float64
-	batched  []*merge.Request
+	underWay []*Flush
+	latest   *lane // of the latest flush, or nil
 }
 
-// lane is reads of one sort, in the order of their turns.
-type lane struct {
-	reads   []*Read
-	speed   float64 // cost a second
-	isKnown bool    // that has been measured
+// Flush is the pieces of some reads, from Start until Finish. Its memory can be used again.
+type Flush struct {
+	Requests []*merge.Request
+
+	reads []*Read
+	lane  *lane
+	work  tape.Work
 }
+
+// Times is how long the host took over a flush, and how long it then waited for the device.
+type Times struct{ Host, Wait time.Duration }
 
 // NewQueue returns an empty one.
 func NewQueue(scale merge.Scale, limit tape.Work) Queue {
 	limit.Elements = min(limit.Elements, scale.Wave)
-	return Queue{scale: scale, limit: limit, small: lane{speed: scale.Speed}, large: lane{speed: scale.Speed}}
+	return Queue{scale: scale, limit: limit, small: lane{speed: scale.Speed}, large: lane{speed: scale.Speed}, overlap: overlap{flushers: scale.Flushes}}
 }
 
-// Len returns the number of reads that wait, besides those of a flush under way.
+// Len returns the number of reads that wait, besides those of the flushes under way.
 func (q *Queue) Len() int { return len(q.small.reads) + len(q.large.reads) }
 
-// HasBacklog reports whether there will be work after the flush under way.
-func (q *Queue) HasBacklog() bool { return q.Len() > 0 || q.lane == &q.large && len(q.inFlight) > 0 }
+// HasBacklog reports whether there will be work after the flushes under way.
+func (q *Queue) HasBacklog() bool { return q.Len() > 0 || q.large.underWay > 0 }
+
+// IsReady reports whether Start would have anything to do.
+func (q *Queue) IsReady() bool { return q.nextLane() != nil }
+
+// HasShare reports whether so much waits that a flush need wait for no more.
+func (q *Queue) HasShare() bool { return float64(q.small.nodes) >= q.overlap.share() }
+
+// nextLane returns that of the next flush, or nil if there is to be none yet. Large reads have one
+// flush at a time. Small ones wait for a flush of others, unless they are enough to overlap it.
+func (q *Queue) nextLane() *lane {
+	small := len(q.small.reads) > 0 && (q.small.underWay == 0 || q.HasShare())
+	large := len(q.large.reads) > 0 && q.large.underWay == 0
+	switch {
+	case len(q.underWay) == q.scale.Flushes || !small && !large:
+		return nil
+	case !large || small && q.latest != &q.small:
+		return &q.small
+	default:
+		return &q.large
+	}
+}
 
 // laneOf returns the one for a read of some cost.
 func (q *Queue) laneOf(cost float64) *lane {
@@ -79,7 +103,7 @@ func (q *Queue) laneOf(cost float64) *lane {
 func (q *Queue) Add(r *Read) {
 	r.cost = q.scale.Cost(r.Left)
 	l := q.laneOf(r.cost)
-	l.reads = append(l.reads, r)
+	l.insert(len(l.reads), r)
 	if l == &q.small {
 		q.usual += (r.cost - q.usual) / 8
 	}
@@ -89,25 +113,29 @@ func (q *Queue) Add(r *Read) {
 func (q *Queue) Remove(r *Read) bool {
 	for _, l := range [...]*lane{&q.small, &q.large} {
 		if at := slices.Index(l.reads, r); at >= 0 {
-			l.reads = slices.Delete(l.reads, at, at+1)
+			l.remove(at, at+1)
 			return true
 		}
 	}
 	return false
 }
 
-// Start cuts the pieces of the next flush. Unless there are none, Finish must follow.
-func (q *Queue) Start() []*merge.Request {
-	q.small.reads, q.large.reads = slices.DeleteFunc(q.small.reads, serveIfDone), slices.DeleteFunc(q.large.reads, serveIfDone)
-	if len(q.large.reads) == 0 || len(q.small.reads) > 0 && q.lane != &q.small {
-		q.lane = &q.small
-		q.cutSmall()
-	} else {
-		q.lane = &q.large
-		q.cutLarge()
+// Start cuts the pieces of the next flush, and reports whether there is one. Finish must then follow.
+func (q *Queue) Start(f *Flush) bool {
+	q.small.dropDone()
+	q.large.dropDone()
+	switch f.lane = q.nextLane(); f.lane {
+	case nil:
+		return false
+	case &q.small:
+		q.cutSmall(f)
+	default:
+		q.cutLarge(f)
 	}
-	q.lane.reads = slices.Delete(q.lane.reads, 0, len(q.inFlight))
-	return q.batched
+	f.lane.remove(0, len(f.reads))
+	f.lane.underWay++
+	q.underWay, q.latest = append(q.underWay, f), f.lane
+	return true
 }
 
 // serveIfDone lets go of a read that needs no more work, or that nobody waits for.
@@ -119,53 +147,58 @@ func serveIfDone(r *Read) bool {
 	return isDone
 }
 
-func (q *Queue) cutSmall() {
+func (q *Queue) cutSmall(f *Flush) {
 	budget := max(q.small.costOf(smallFlush), q.scale.Cost(tape.Work{Nodes: fewNodesOfFlush}))
+	most := q.overlap.most(q.small.nodes, q.scale.Flushes-len(q.underWay)-1)
 	var total tape.Work
 	for i, r := range q.small.reads {
-		if total = total.Plus(r.Left); i > 0 && (total.Exceeds(q.limit) || q.scale.Cost(total) > budget) {
+		if total = total.Plus(r.Left); i > 0 && (total.Exceeds(q.limit) || q.scale.Cost(total) > budget || total.Nodes-r.Left.Nodes/2 > most) {
 			return
 		}
-		q.addToFlush(r, r.Cut(func(w tape.Work) bool { return !w.Exceeds(q.limit) }))
+		f.add(r, r.Cut(func(w tape.Work) bool { return !w.Exceeds(q.limit) }))
 	}
 }
 
-func (q *Queue) cutLarge() {
+func (q *Queue) cutLarge(f *Flush) {
 	budget := max(q.large.costOf(largeFlush), q.scale.Cost(tape.Work{Nodes: fewNodes / 8}))
 	reads := q.large.reads[:min(len(q.large.reads), sharing)]
-	var total tape.Work
 	for i, r := range reads {
-		if i > 0 && (total.Exceeds(q.limit) || q.cost >= budget) {
+		cost := q.scale.Cost(f.work)
+		if i > 0 && (f.work.Exceeds(q.limit) || cost >= budget) {
 			return
 		}
-		share := (budget - q.cost) / float64(len(reads)-i)
+		share := (budget - cost) / float64(len(reads)-i)
 		if !r.HasBegun() { // it may be far slower than those that the speed was measured on
 			share = min(share, budget/4)
 		}
-		piece := r.Cut(func(w tape.Work) bool { return q.scale.Cost(w) <= share && !total.Plus(w).Exceeds(q.limit) })
-		total = total.Plus(piece)
-		q.addToFlush(r, piece)
+		f.add(r, r.Cut(func(w tape.Work) bool { return q.scale.Cost(w) <= share && !f.work.Plus(w).Exceeds(q.limit) }))
 	}
 }
 
-func (q *Queue) addToFlush(r *Read, piece tape.Work) {
-	q.inFlight, q.batched, q.cost = append(q.inFlight, r), append(q.batched, r.Request), q.cost+q.scale.Cost(piece)
+func (f *Flush) add(r *Read, piece tape.Work) {
+	f.reads, f.Requests, f.work = append(f.reads, r), append(f.Requests, r.Request), f.work.Plus(piece)
 }
 
-// Finish ends a flush that took some time, and returns how many reads it has served.
-func (q *Queue) Finish(took time.Duration) (served int) {
-	l := q.lane
-	if !slices.ContainsFunc(q.inFlight, func(r *Read) bool { return r.Err != nil }) {
-		l.measure(q.cost, took)
+// Finish ends a flush, and returns how many reads it has served.
+func (q *Queue) Finish(f *Flush, t Times) (served int) {
+	l := f.lane
+	if !slices.ContainsFunc(f.reads, func(r *Read) bool { return r.Err != nil }) {
+		l.measure(q.scale.Cost(f.work), (t.Host+t.Wait)/time.Duration(l.underWay))
+		if l == &q.small {
+			q.overlap.measure(f.work.Nodes, t)
+		}
 	}
-	unfinished, at := slices.DeleteFunc(q.inFlight, serveIfDone), 0
+	unfinished, at := slices.DeleteFunc(f.reads, serveIfDone), 0
 	if l == &q.large { // behind those that had no room in this flush
-		at = min(len(l.reads), sharing-len(q.inFlight))
+		at = min(len(l.reads), sharing-len(f.reads))
 	}
-	l.reads, served = slices.Insert(l.reads, at, unfinished...), len(q.inFlight)-len(unfinished)
-	clear(q.inFlight) // or they would keep alive the graphs that the server lets go of
-	clear(q.batched)
-	q.inFlight, q.batched, q.cost = q.inFlight[:0], q.batched[:0], 0
+	l.insert(at, unfinished...)
+	l.underWay--
+	q.underWay = slices.DeleteFunc(q.underWay, func(other *Flush) bool { return other == f })
+	served = len(f.reads) - len(unfinished)
+	clear(f.reads) // or they would keep alive the graphs that the server lets go of
+	clear(f.Requests)
+	*f = Flush{Requests: f.Requests[:0], reads: f.reads[:0]}
 	return served
 }
 
@@ -178,7 +211,7 @@ func (q *Queue) Forecast(r *Read, left time.Duration) (others, own time.Duration
 // ForecastNext is Forecast for a request that has yet to begin, and is like the small reads that
 // are under way. If there are none, it knows nothing.
 func (q *Queue) ForecastNext(left time.Duration) (others, own time.Duration) {
-	if len(q.small.reads) == 0 && (q.lane != &q.small || len(q.inFlight) == 0) {
+	if len(q.small.reads) == 0 && q.small.underWay == 0 {
 		return 0, 0
 	}
 	return q.forecast(q.usual, left)
@@ -191,35 +224,22 @@ func (q *Queue) forecast(cost float64, left time.Duration) (others, own time.Dur
 	}
 	// Others count in full, since newcomers take their places. But large reads advance together,
 	// so none delays another by more than that one's own cost.
-	most, inFlight := math.Inf(1), q.inFlight
+	most := math.Inf(1)
 	if l == &q.large {
 		most = cost
 	}
-	if q.lane != l && len(inFlight) > 0 {
-		others, inFlight = q.lane.timeOf(q.cost), nil
-	}
-	for _, reads := range [...][]*Read{l.reads, inFlight} {
+	count := func(reads []*Read) {
 		for _, other := range reads {
 			ahead += min(other.cost, most)
 		}
 	}
-	return others + l.timeOf(ahead), l.timeOf(cost)
-}
-
-func (l *lane) costOf(d time.Duration) float64 { return l.speed * d.Seconds() }
-
-func (l *lane) timeOf(cost float64) time.Duration {
-	return time.Duration(cost / l.speed * float64(time.Second))
-}
-
-// measure moves the speed towards that of a flush. One stall cannot take it far.
-func (l *lane) measure(cost float64, took time.Duration) {
-	const mostlyOverhead = time.Millisecond
-	expected := cost / l.speed
-	if cost == 0 || took < mostlyOverhead && took.Seconds() > expected {
-		return
+	count(l.reads)
+	for _, f := range q.underWay {
+		if f.lane == l {
+			count(f.reads)
+		} else {
+			others += f.lane.timeOf(q.scale.Cost(f.work))
+		}
 	}
-	slower := min(took.Seconds()/expected, 4)
-	l.speed /= (1 + slower) / 2
-	l.isKnown = l.isKnown || slower > 2.0/3 && slower < 1.5
+	return others + l.timeOf(ahead), l.timeOf(cost)
 }

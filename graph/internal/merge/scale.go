@@ -20,13 +20,18 @@ type Scale struct {
 	Speed float64
 	// Plans is how many run side by side.
 	Plans int
+	// Flushes is how many of a server may be under way, so that cores plan some while a card runs others.
+	Flushes int
 }
+
+var MostFlushes = 4
 
 // ScaleOf returns that of a device.
 func ScaleOf(rt device.Runtime, cfg planning.Config) Scale {
-	s := Scale{Wave: 1 << 26, Element: 16, Node: 1 << 13, Speed: 1e10, Plans: runtime.GOMAXPROCS(0)}
+	cores := runtime.GOMAXPROCS(0)
+	s := Scale{Wave: 1 << 26, Element: 16, Node: 1 << 13, Speed: 1e10, Plans: cores, Flushes: 1}
 	if rt.Info().Card != "" {
-		s = Scale{Wave: 1 << 30, Element: 64, Node: 1 << 21, Speed: 5e12, Plans: 1}
+		s = Scale{Wave: 1 << 30, Element: 64, Node: 1 << 21, Speed: 5e12, Plans: 1, Flushes: min(cores, MostFlushes)}
 	}
 	s.Wave = cmp.Or(cfg.Wave, s.Wave)
 	return s
