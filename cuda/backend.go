@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/shoal-ml/shoal/cuda/internal/driver"
@@ -25,6 +26,9 @@ type backend struct {
 	blas   driver.BLAS
 	owned  []func() error // destroys them
 
+	background background
+	isLost     atomic.Bool // which can be read while that holds mu
+
 	mu          sync.Mutex // guards the rest, and keeps each plan's commands together
 	lost        error
 	ring        ring
@@ -39,6 +43,7 @@ type backend struct {
 func (b *backend) Info() device.Info { return b.info }
 
 func (b *backend) Counters() device.Counters {
+	b.background.Wait()
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	c := b.counters
@@ -47,15 +52,20 @@ func (b *backend) Counters() device.Counters {
 }
 
 func (b *backend) Run(p *plan.Plan) error {
-	return b.call(func() error {
-		defer b.encoder.Forget()
-		for {
-			queued, err := b.tryRun(p)
-			if queued || err != nil {
-				return err
-			}
+	if b.offer(p) {
+		return nil
+	}
+	return b.call(func() error { return b.run(p) })
+}
+
+func (b *backend) run(p *plan.Plan) error {
+	defer b.encoder.Forget()
+	for {
+		queued, err := b.tryRun(p)
+		if queued || err != nil {
+			return err
 		}
-	})
+	}
 }
 
 // tryRun queues a plan. If the table or the scratch is too small, it queues at most the head, and enlarges them.
@@ -122,6 +132,7 @@ func (b *backend) issue(c *table.Command) error {
 
 // Wait waits without the lock, so that other goroutines can go on queueing.
 func (b *backend) Wait() error {
+	b.catchUp()
 	b.mu.Lock()
 	sealed, err := b.ring.sealed, b.lost
 	b.mu.Unlock()
@@ -180,5 +191,6 @@ func (b *backend) note(err error) error {
 		return err
 	}
 	b.lost = fmt.Errorf("%s: %w: %w", b.info.Name, device.ErrLost, err)
+	b.isLost.Store(true)
 	return b.lost
 }

@@ -69,5 +69,5 @@ func TestSuiteByTheMethodsOfWideSteps(t *testing.T) {
 
 func TestSuiteOnThePlainPath(t *testing.T) {
 	t.Parallel()
-	suite.Run(t, gpuRig(t).plain().opener)
+	suite.Run(t, gpuRig(t).plain().inBackground().opener)
 }

@@ -63,13 +63,21 @@ func TestADeviceWorksAfterRunningOutOfMemory(t *testing.T) {
 // Each call that the device makes in its life fails in turn.
 func TestEveryStatusIsChecked(t *testing.T) {
 	t.Parallel()
+	failEachCall(t, rig{sizes: defaultSizes})
+}
+
+func TestEveryStatusInTheBackgroundIsChecked(t *testing.T) {
+	t.Parallel()
+	failEachCall(t, rig{sizes: defaultSizes}.inBackground())
+}
+
+func failEachCall(t *testing.T, r rig) {
 	failed := map[string]bool{}
 	for n := 1; ; n++ {
 		m := sim.New()
 		m.FailCall(n)
-		r := rig{Driver: m, sizes: defaultSizes}.twoSlots()
-		r.wide = 500
-		d, err := r.tryOpen()
+		r.Driver, r.wide = m, 500
+		d, err := r.twoSlots().tryOpen()
 		if err == nil {
 			_, err = newTrainee(d.Device, 4).train(1)
 			if err = errors.Join(err, d.Wait()); err != nil {

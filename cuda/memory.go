@@ -17,7 +17,10 @@ func (b *backend) Alloc(bytes int64) (addr plan.Addr, err error) {
 	return addr, err
 }
 
-func (b *backend) Free(addr plan.Addr) error { return b.call(func() error { return b.free(addr) }) }
+func (b *backend) Free(addr plan.Addr) error {
+	b.background.Wait()
+	return b.call(func() error { return b.free(addr) })
+}
 
 func (b *backend) alloc(bytes int64) (plan.Addr, error) {
 	addr, err := b.ctx.Alloc(max(bytes, 1))
@@ -88,6 +91,8 @@ func (b *backend) vacate(r *region) error {
 }
 
 func (b *backend) Shrink() error {
+	b.background.Wait()
+	b.background.Shrink()
 	return b.call(func() error {
 		b.encoder.Shrink()
 		for _, r := range []*region{&b.table, &b.scratch} {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 
 	"go.uber.org/zap"
@@ -57,6 +58,7 @@ type sizes struct {
 	tensor           table.Tensor
 	fill             int // the threads that keep a card busy
 	early            int // the size of a plan on which the card starts before all of it is translated
+	background       int // and of one that another core translates
 }
 
 var defaultSizes = sizes{
@@ -68,6 +70,7 @@ var defaultSizes = sizes{
 	tensor:         table.Tensor{From: 1 << 24, Until: 1 << 31, Processors: 132, Narrow: 420, Queries: 2},
 	fill:           256 * table.Threads,
 	early:          192, // translating that takes several times as long as a launch
+	background:     192, // and as waking a thread
 }
 
 // wrapOrdinal turns what may be a local rank into the number of a GPU. Rank 0 keeps
@@ -102,6 +105,10 @@ func newBackend(d driver.Driver, ordinal int, cfg device.Config, size sizes) (*b
 		Name:   fmt.Sprintf("cuda:%d (%s, %s)", ordinal, card.Name, mode.name),
 		Phased: true, Precision: mode.name, Arithmetic: "a GPU of capability " + capabilityName(card.Capability), Card: card.Address,
 	}}
+	b.background.Queue = device.NewQueue(b.runInBackground)
+	if runtime.GOMAXPROCS(0) > 1 {
+		b.background.from = size.background
+	}
 	b.retain = func() (driver.Context, error) { return d.Retain(ordinal) }
 	b.encoder = table.Encoder{Arithmetic: mode.arithmetic, Wide: size.wide, Largest: size.largest, Fill: size.fill, Early: size.early}
 	if b.ctx, err = b.retain(); err != nil {

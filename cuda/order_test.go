@@ -17,20 +17,21 @@ import (
 	"github.com/shoal-ml/shoal/nn"
 )
 
-// onBothPaths runs a test with cooperative launches, and with plain ones and cuBLAS.
-func onBothPaths(t *testing.T, test func(*testing.T, rig)) {
+// onAllPaths runs a test with cooperative launches, with plain ones and cuBLAS, and in the background.
+func onAllPaths(t *testing.T, test func(*testing.T, rig)) {
 	onBoth(t, func(t *testing.T, r rig) {
 		t.Run("cooperative", func(t *testing.T) { test(t, r) })
 		t.Run("plain", func(t *testing.T) { test(t, r.plain()) })
+		t.Run("background", func(t *testing.T) { test(t, r.inBackground()) })
 	})
 }
 
 func TestTablesArriveBeforeTheirKernels(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, r rig) { shuffles(t, r.twoSlots(), scaled(1000, 100), 64) })
+	onAllPaths(t, func(t *testing.T, r rig) { shuffles(t, r.twoSlots(), scaled(1000, 100), 64) })
 }
 
 func TestATableLargerThanTheRing(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, r rig) { shuffles(t, r.twoSlots(), 5, 10_000) })
+	onAllPaths(t, func(t *testing.T, r rig) { shuffles(t, r.twoSlots(), 5, 10_000) })
 }
 
 // shuffles queues plans behind a stalled stream. Each shuffles some numbers in its own
@@ -77,7 +78,7 @@ func shuffles(t *testing.T, r rig, plans, rows int) {
 }
 
 func TestAStepWaitsOnlyForItsLoss(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, r rig) {
+	onAllPaths(t, func(t *testing.T, r rig) {
 		const steps = 20
 		d := r.open(t)
 		m := newTrainee(d.Device, 16)
@@ -119,7 +120,7 @@ func frozenBiLSTM(dev *exec.Device) func(sentence int) ([]float32, error) {
 }
 
 func TestInputGradientsAreCompleteOnAnyThread(t *testing.T) {
-	onBothPaths(t, func(t *testing.T, r rig) {
+	onAllPaths(t, func(t *testing.T, r rig) {
 		const sentences = 7
 		cpu := exec.NewCPU()
 		defer cpu.Close()
@@ -191,7 +192,7 @@ func TestTrainingStateKeepsProgramOrder(t *testing.T) {
 		}
 		return seen
 	}
-	onBothPaths(t, func(t *testing.T, r rig) {
+	onAllPaths(t, func(t *testing.T, r rig) {
 		busy, idle := r.openStalling(t), r.open(t)
 		got, want := script(t, busy.Device, busy.stall), script(t, idle.Device, func() { must(t, idle.Wait()) })
 		if err := differ(got, want, 0); err != nil {

@@ -7,6 +7,8 @@ import (
 	"os"
 	osexec "os/exec"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/shoal-ml/shoal/conformance/suite"
@@ -54,13 +56,16 @@ type rig struct {
 	sizes
 	real    bool
 	ordinal int
+	isEager bool // it leaves plans to the background whatever became of earlier ones
 
 	// These disguise the machine.
 	capability    int
 	noCooperation bool
 	noNCCL        bool
 	futurePTX     bool
-	libraries     []string // in place of those that the device asks for
+	libraries     []string      // in place of those that the device asks for
+	isFull        *atomic.Bool  // if set, the card has no memory while it is true
+	waits         *sync.RWMutex // if set, the stream is not done while it is locked
 }
 
 type disguisedContext struct {
@@ -87,6 +92,21 @@ func (c disguisedContext) NewBLAS(libraries []string, s driver.Stream, workspace
 	return c.Context.NewBLAS(libraries, s, workspace, bytes)
 }
 
+func (c disguisedContext) Alloc(bytes int64) (plan.Addr, error) {
+	if c.rig.isFull != nil && c.rig.isFull.Load() {
+		bytes = 1 << 50
+	}
+	return c.Context.Alloc(bytes)
+}
+
+func (c disguisedContext) WaitStream(s driver.Stream) error {
+	if c.rig.waits != nil {
+		c.rig.waits.RLock()
+		defer c.rig.waits.RUnlock()
+	}
+	return c.Context.WaitStream(s)
+}
+
 func (r rig) Card(ordinal int) (driver.Card, error) {
 	card, err := r.Driver.Card(ordinal)
 	if r.capability != 0 {
@@ -111,6 +131,19 @@ func (r rig) plain() rig {
 func (r rig) cramped() rig {
 	r.fill, r.early, r.tensor = 1, 1, table.Tensor{From: 1, Processors: 8, Narrow: 1, Queries: 1}
 	return r
+}
+
+// inBackground returns a rig that leaves every plan with no downloads to another core.
+func (r rig) inBackground() rig {
+	r.isEager = true
+	return r
+}
+
+type eager struct{ *backend }
+
+func (b eager) Run(p *plan.Plan) error {
+	b.background.wasAwaited.Store(false)
+	return b.backend.Run(p)
 }
 
 // twoSlots returns a rig whose ring is as small as can overlap host and device.
@@ -175,7 +208,11 @@ func (r rig) tryOpen(options ...exec.Option) (testDevice, error) {
 	if err != nil {
 		return testDevice{}, err
 	}
-	return testDevice{Device: door.NewDevice(b, cfg).(*exec.Device), backend: b, stall: func() {}}, nil
+	var outer device.Backend = b
+	if r.isEager {
+		b.background.from, outer = 1, eager{b}
+	}
+	return testDevice{Device: door.NewDevice(outer, cfg).(*exec.Device), backend: b, stall: func() {}}, nil
 }
 
 func (r rig) open(t testing.TB, options ...exec.Option) testDevice {

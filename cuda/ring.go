@@ -152,6 +152,14 @@ func (r *ring) seal() error {
 	return r.ctx.Record(r.stream, done)
 }
 
+// isIdle reports whether the device has done all plans so far.
+func (r *ring) isIdle() (bool, error) {
+	if r.retired == r.sealed {
+		return true, nil
+	}
+	return r.ctx.Reached(r.slot(r.sealed - 1).done)
+}
+
 func (r *ring) awaitOldest() error {
 	done := r.slot(r.retired).done
 	if reached, err := r.ctx.Reached(done); reached || err != nil {

@@ -19,7 +19,7 @@ import (
 type cpuBackend struct {
 	cpuMemory
 	cpuRunners
-	queue *cpuQueue
+	queue *device.Queue
 }
 
 func newCPU(cfg device.Config) (device.Backend, error) {
@@ -32,7 +32,7 @@ func newCPU(cfg device.Config) (device.Backend, error) {
 		c.team.Close()
 		return nil, fmt.Errorf("cpu: %w", err)
 	}
-	c.queue = newCPUQueue(c.run)
+	c.queue = device.NewQueue(c.run)
 	return c, nil
 }
 
@@ -44,29 +44,18 @@ func (c *cpuBackend) Info() device.Info {
 	return device.Info{Name: fmt.Sprintf("cpu (%s, %s)", c.instructions, threads), Arithmetic: c.instructions}
 }
 
-const (
-	// minQueuedRows makes a plan large. Its graph took the caller about as long as
-	// it takes to wake a thread and hand the work back.
-	minQueuedRows = 1000
-	// maxQueuedFloats bounds the uploads that the queue makes a copy of.
-	maxQueuedFloats = 1 << 20
-)
+// minQueuedRows makes a plan large. Its graph took the caller about as long as
+// it takes to wake a thread and hand the work back.
+const minQueuedRows = 1000
 
 func (c *cpuBackend) Run(p *plan.Plan) error {
-	rows, floats := 0, 0
+	rows := 0
 	for i := range p.Steps {
 		rows += p.Steps[i].Rows
 	}
-	for _, t := range p.Uploads {
-		floats += len(t.Host)
+	if !c.queue.Offer(p, rows >= minQueuedRows && len(p.Downloads) == 0 && c.team.Size() > 1) {
+		c.run(p)
 	}
-	worthQueueing := rows >= minQueuedRows && len(p.Downloads) == 0 && c.team.Size() > 1
-	if floats <= maxQueuedFloats && (worthQueueing || c.queue.busy()) {
-		c.queue.add(p)
-		return nil
-	}
-	c.queue.wait()
-	c.run(p)
 	return nil
 }
 
@@ -83,25 +72,25 @@ func (c *cpuBackend) run(p *plan.Plan) {
 }
 
 func (c *cpuBackend) Wait() error {
-	c.queue.wait()
+	c.queue.Wait()
 	return nil
 }
 
 func (c *cpuBackend) Free(addr plan.Addr) error {
-	c.queue.wait()
+	c.queue.Wait()
 	return c.cpuMemory.Free(addr)
 }
 
 func (c *cpuBackend) Shrink() error {
 	c.dropRunners()
-	c.queue.shrink()
+	c.queue.Shrink()
 	return nil
 }
 
 func (*cpuBackend) Counters() device.Counters { return device.Counters{} }
 
 func (c *cpuBackend) Close() error {
-	c.queue.wait()
+	c.queue.Wait()
 	c.team.Close()
 	return c.freeAll()
 }

@@ -21,10 +21,10 @@ type stalledCPU struct {
 func newStalledCPU(t *testing.T) *stalledCPU {
 	t.Helper()
 	c, gate := openCPUBackend(t, device.Config{Threads: 2}).(*cpuBackend), make(chan struct{})
-	c.queue.run = func(p *plan.Plan) {
+	c.queue = device.NewQueue(func(p *plan.Plan) {
 		<-gate
 		c.run(p)
-	}
+	})
 	memory, err := c.Alloc(1 << 20)
 	if err != nil {
 		t.Fatal(err)
@@ -71,11 +71,12 @@ func TestCallsWaitForTheQueue(t *testing.T) {
 		"Wait": (*stalledCPU).Wait,
 		"Free": func(s *stalledCPU) error { return s.Free(s.memory) },
 		"a large upload": func(s *stalledCPU) error {
-			to, err := s.Alloc(4 * (maxQueuedFloats + 1))
+			const floats = 2 << 20
+			to, err := s.Alloc(4 * floats)
 			if err != nil {
 				return err
 			}
-			return s.Run(&plan.Plan{Uploads: []plan.Transfer{{Addr: to, Host: make([]float32, maxQueuedFloats+1)}}})
+			return s.Run(&plan.Plan{Uploads: []plan.Transfer{{Addr: to, Host: make([]float32, floats)}}})
 		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -100,7 +101,6 @@ func TestShrinkingSparesWorkInProgress(t *testing.T) {
 		w := &plan.Weight{Addr: s.memory, Rows: 1, Cols: 1}
 		leader, loner, spare := s.takeRunner(), s.takeRunner(), s.takeRunner()
 		s.returnRunner(spare)
-		s.queue.slots[2].uploaded = make([]float32, 100)
 		s.multiply(w, 1, nil)
 		s.multiply(w, 2, got)
 		must(t, s.Shrink())
@@ -113,11 +113,6 @@ func TestShrinkingSparesWorkInProgress(t *testing.T) {
 		}
 		if s.leader == leader.Runner || len(s.loners) > 0 {
 			t.Error("a runner was kept")
-		}
-		for i, slot := range s.queue.slots {
-			if cap(slot.Steps)+cap(slot.uploaded) > 0 {
-				t.Errorf("slot %d has kept its memory", i)
-			}
 		}
 	})
 }

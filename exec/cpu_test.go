@@ -28,7 +28,9 @@ func openCPUBackend(t *testing.T, cfg device.Config) device.Backend {
 type alwaysQueued struct{ *cpuBackend }
 
 func (c alwaysQueued) Run(p *plan.Plan) error {
-	c.queue.add(p)
+	if !c.queue.Offer(p, true) {
+		c.run(p)
+	}
 	return nil
 }
 

@@ -6,6 +6,8 @@ import (
 	"github.com/shoal-ml/shoal/batcher"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/door"
+	"github.com/shoal-ml/shoal/internal/planning"
 )
 
 // runner runs steps of a script in one graph.
@@ -29,7 +31,7 @@ type runner struct {
 }
 
 func newRunner(t *testing.T, dev *exec.Device, s *script, strategy batcher.Strategy, w weights) *runner {
-	options := []graph.Option{graph.Seed(s.seed), graph.Autobatch(strategy)}
+	options := []graph.Option{graph.Seed(s.seed), graph.Autobatch(strategy), door.Planning(planning.Config{Stride: 24}).(graph.Option)}
 	if s.inference {
 		options = append(options, graph.Inference())
 	}

@@ -107,10 +107,13 @@ func unbatched(t testing.TB) setting {
 
 func (s setting) String() string { return s.strategy.String() + " without [" + s.off.String() + "]" }
 
+// stride has even small graphs matched while they are recorded, on any device.
+const stride = 24
+
 // graph returns a graph that draws as every other does, unless the options have a seed.
 func (s setting) graph(options ...graph.Option) *graph.Graph {
 	return graph.New(s.dev, append([]graph.Option{
-		graph.Seed(0), graph.Autobatch(s.strategy), door.Planning(planning.Config{Off: s.off, Verify: true}).(graph.Option),
+		graph.Seed(0), graph.Autobatch(s.strategy), door.Planning(planning.Config{Off: s.off, Verify: true, Stride: stride}).(graph.Option),
 	}, options...)...)
 }
 

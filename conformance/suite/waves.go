@@ -29,7 +29,7 @@ func waves(t *testing.T, open Opener) {
 
 // inWaves sets the elements of one, or with 0 leaves them to the device. It verifies all plans.
 func inWaves(elements int64) graph.Option {
-	return door.Planning(planning.Config{Verify: true, Wave: elements}).(graph.Option)
+	return door.Planning(planning.Config{Verify: true, Stride: stride, Wave: elements}).(graph.Option)
 }
 
 func programsInWaves(t *testing.T, dev *exec.Device) {

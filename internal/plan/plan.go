@@ -64,6 +64,12 @@ func (p *Plan) Reset() {
 	}
 }
 
+// Size is in proportion to the time that it takes to read the plan, in steps.
+func (p *Plan) Size() int {
+	const wordsPerStep = 64
+	return len(p.Steps) + len(p.Words)/wordsPerStep
+}
+
 // NewBuffer adds a buffer and returns its local address.
 func (p *Plan) NewBuffer(floats int, kept bool) Addr {
 	p.Buffers = append(p.Buffers, Buffer{Floats: floats, Kept: kept})

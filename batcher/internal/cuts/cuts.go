@@ -160,7 +160,7 @@ func (c *Cutter) findLinks(isSmall bool) {
 		if b.before != several && !standsFirst(op) && (b.count > 1 || op.IsLight() || isSmall) {
 			l.joins = 1
 		}
-		if b.after != several && op != tape.Operand {
+		if b.after != several && !standsFirst(b.after.op()) && op != tape.Operand {
 			l.open = 1
 		}
 	}

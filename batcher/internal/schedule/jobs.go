@@ -19,7 +19,7 @@ type stage struct {
 	fixed []cells.Operand
 
 	vertices []int32
-	isPlain  bool // it has only slots, no windows, and no queue
+	isPlain  bool // it has no windows and no queue
 }
 
 // jobs is the stages of all instances. A job needs only those of its own component.
@@ -120,7 +120,7 @@ func (s *Scheduler) addSlots(st *stage, id int32) {
 		case source.Form == cells.Slot:
 			s.numbers, st.isPlain = append(s.numbers, source.Index), st.isPlain && !source.Windowed
 		case source.Form == cells.List:
-			st.list, st.isPlain = source.Index, false
+			st.list, st.isPlain = source.Index, st.isPlain && !source.Windowed
 		}
 	}
 }
@@ -138,40 +138,55 @@ func (s *Scheduler) addSameForAll(st *stage) {
 	st.after, st.fixed = s.numbers[after:], s.operands[fixed:]
 }
 
+// findStaged divides the list. It does so with no branch, which the shapes of trees would mislead.
+func (s *Scheduler) findStaged() {
+	staged, loose := flat.Resized(s.staged, len(s.list)), flat.Resized(s.loose, len(s.list))
+	instances, kinds, n := s.g.Instances, s.kinds, 0
+	for i, id := range s.list {
+		staged[n], loose[i-n] = id, id
+		n += min(len(kinds[instances[id].Kind].stages), 1)
+	}
+	s.staged, s.loose = staged[:n], loose[:len(s.list)-n]
+}
+
 // rankByDepth ranks each job by the longest path to it.
 func (s *Scheduler) rankByDepth() {
-	if len(s.ranks) == 0 {
-		return
-	}
 	instances, kinds, job := s.g.Instances, s.kinds, int32(0)
 	s.firstJob = flat.Resized(s.firstJob, len(instances))
-	for _, id := range s.list {
+	for _, id := range s.staged {
 		instance := &instances[id]
-		stages := kinds[instance.Kind].stages
-		if len(stages) == 0 {
-			continue
-		}
+		stages, operands := kinds[instance.Kind].stages, s.g.Operands[instance.Operands:instance.End]
 		s.firstJob[id] = job
 		for i := range stages {
 			if st := &stages[i]; st.isPlain {
-				s.setDepth(job, st, s.depthOf(st, int(instance.Operands)))
+				s.setDepth(job, st, s.depthOf(st, operands))
 			} else {
-				s.rankJob(job, st, s.g.Operands[instance.Operands:instance.End], job-int32(i))
+				s.rankJob(job, st, operands, job-int32(i))
 			}
 			job++
 		}
 	}
 }
 
-// depthOf is for a plain stage of the instance with some first operand.
-func (s *Scheduler) depthOf(st *stage, operands int) (depth int32) {
+// depthOf is for a plain stage of the instance with some operands.
+func (s *Scheduler) depthOf(st *stage, operands []cells.Operand) (depth int32) {
 	for _, slot := range st.slots {
-		o := s.g.Operands[operands+int(slot)]
-		if at := s.stageAt[o.Place()]; at.component == st.component+1 {
-			depth = max(depth, s.ranks[s.firstJob[o.Instance()]+at.stage]+1)
+		depth = max(depth, s.depthAfter(operands[slot], st.component))
+	}
+	if st.list >= 0 {
+		for _, o := range operands[st.list:] {
+			depth = max(depth, s.depthAfter(o, st.component))
 		}
 	}
 	return depth
+}
+
+// depthAfter returns the least of a job in a component that reads a value.
+func (s *Scheduler) depthAfter(o cells.Operand, component int32) int32 {
+	if at := s.stageAt[o.Place()]; at.component == component+1 {
+		return s.ranks[s.firstJob[o.Instance()]+at.stage] + 1
+	}
+	return 0
 }
 
 func (s *Scheduler) setDepth(job int32, st *stage, depth int32) {

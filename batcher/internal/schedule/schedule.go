@@ -74,6 +74,7 @@ type Scheduler struct {
 	// What is being scheduled.
 	list, kindList []int32 // instances and their kinds, in order
 	kinds          []kind  // by id, for those
+	staged, loose  []int32 // the instances that have stages, and the others
 
 	components
 	jobs
@@ -194,6 +195,7 @@ func (s *Scheduler) rank() {
 	s.findComponents()
 	s.findStages()
 	s.findQueues()
+	s.findStaged()
 	s.rankByDepth()
 	switch s.order {
 	case ByComponents:
@@ -221,28 +223,19 @@ func (s *Scheduler) assignRows(since cells.Length) {
 	for _, id := range s.kindList {
 		r.first, s.kinds[id].next, next = append(r.first, next), next, next+s.kinds[id].count
 	}
-	order := s.list
-	if len(s.ranks) > 0 {
-		s.keys = flat.Resized(s.keys, len(s.list))
-		s.leadingRanks(s.keys, since.Instances)
-		s.byRank.SortKeys(s.keys, int(slices.Max(s.height)))
-		order = s.byRank.Items
-		for i := range order {
-			order[i] += since.Instances
-		}
+	r.fill(s.loose, all, s.kinds)
+	if len(s.staged) == 0 {
+		return
 	}
-	r.fill(order, all, s.kinds)
-}
-
-// leadingRanks stores that of each instance from one on, or 0 if it has no stage.
-func (s *Scheduler) leadingRanks(into []int32, from int32) {
-	instances, firstJob, kinds, ranks := s.g.Instances[from:][:len(into)], s.firstJob[from:][:len(into)], s.kinds, s.ranks
-	for i := range into {
-		into[i] = 0
-		if len(kinds[uint32(instances[i].Kind)].stages) > 0 {
-			into[i] = ranks[uint32(firstJob[i])]
-		}
+	s.keys = flat.Resized(s.keys, len(s.staged))
+	for i, id := range s.staged {
+		s.keys[i] = s.ranks[s.firstJob[id]]
 	}
+	s.byRank.SortKeys(s.keys, int(slices.Max(s.height)))
+	for i, at := range s.byRank.Items {
+		s.keys[i] = s.staged[at]
+	}
+	r.fill(s.keys, all, s.kinds)
 }
 
 func (r *Rows) fill(order []int32, all []cells.Instance, kinds []kind) {

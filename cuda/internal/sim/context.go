@@ -24,7 +24,7 @@ type handle struct {
 	kind  string
 	owner *context
 
-	block  device.Block // of an allocation
+	block  device.Block // of an allocation, or of a pinned buffer, which a card can reach too
 	pinned []byte       // of a pinned buffer
 	queue  []func()     // of a stream
 	done   int          // of a stream: the work that has left its queue
@@ -93,7 +93,11 @@ func (c *context) destroy(call string, match func(*handle) bool) error {
 		if c.find(func(s *handle) bool { return len(s.queue) > 0 }) != nil {
 			return c.misuse("%s: queued work may still use the %s", call, h.kind)
 		}
-		door.Runtime(c.cpu).Free(h.block)
+		if h.pinned != nil {
+			door.Runtime(c.host).Free(h.block)
+		} else {
+			door.Runtime(c.cpu).Free(h.block)
+		}
 		delete(c.live, h)
 		return nil
 	})
@@ -137,13 +141,15 @@ func (c *context) Alloc(bytes int64) (plan.Addr, error) {
 }
 
 func (c *context) Free(addr plan.Addr) error {
-	return c.destroy("cuMemFree", func(h *handle) bool { return h.block.Bytes > 0 && h.block.Addr == addr })
+	return c.destroy("cuMemFree", func(h *handle) bool { return h.block.Bytes > 0 && h.pinned == nil && h.block.Addr == addr })
 }
 
 func (c *context) AllocPinned(bytes int) ([]byte, error) {
-	h, err := c.create("cuMemHostAlloc", "pinned buffer", func(h *handle) error {
-		h.pinned = make([]byte, bytes)
-		return nil
+	h, err := c.create("cuMemHostAlloc", "pinned buffer", func(h *handle) (err error) {
+		if h.block, err = door.Runtime(c.host).Alloc((bytes + 3) / 4); err == nil {
+			h.pinned = at[byte](h.block.Addr, bytes)
+		}
+		return err
 	})
 	if err != nil {
 		return nil, err

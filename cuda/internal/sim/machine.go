@@ -22,6 +22,7 @@ type Machine struct {
 	card  driver.Card
 	cards int
 	cpu   *exec.Device // holds the cards' memory, and does their arithmetic
+	host  *exec.Device // holds pinned memory
 
 	mu       sync.Mutex
 	live     map[*handle]struct{}
@@ -44,6 +45,7 @@ func New() *Machine {
 	m := &Machine{
 		card: driver.Card{Name: "Simulated GPU", Capability: 90, Driver: 13000, Processors: 32, Cooperative: true},
 		cpu:  exec.NewCPU(exec.Threads(1), exec.MemoryLimit(memoryBytes)),
+		host: exec.NewCPU(exec.Threads(1)),
 		live: map[*handle]struct{}{}, programs: map[string]*elem.Program{}, cliques: map[string]*clique{}, cards: 1,
 	}
 	m.arrivals.L = &m.mu
@@ -100,7 +102,7 @@ func (m *Machine) Close() error {
 		_ = m.misuse("a leaked %s", h.kind)
 	}
 	clear(m.live) // a leaked device that the garbage collector closes must not reach the memory
-	return errors.Join(append(m.misuses, m.cpu.Close())...)
+	return errors.Join(append(m.misuses, m.cpu.Close(), m.host.Close())...)
 }
 
 // misuse notes an error, and returns it for a call that cannot go on.

@@ -5,10 +5,10 @@ import "github.com/shoal-ml/shoal/internal/plan"
 // headSteps returns how many of the plan's steps its head should have at least, or 0. The card takes
 // longer over a step than the encoder does, so a small share keeps it busy.
 func (e *Encoder) headSteps() int {
-	const share, wordsPerStep = 4, 64 // that take as long to translate
+	const share = 4
 	p := e.plan
 	head := len(p.Steps) / share
-	if e.Early == 0 || len(p.Steps)+len(p.Words)/wordsPerStep < e.Early || head == 0 {
+	if e.Early == 0 || p.Size() < e.Early || head == 0 {
 		return 0
 	}
 	own := ownMemory(p)

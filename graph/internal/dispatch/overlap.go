@@ -16,15 +16,14 @@ type overlap struct {
 }
 
 // leastShare repays the waking of a thread.
-var LeastShare = 250 * time.Microsecond
-var ShareFactor = 1.0
+const leastShare = 250 * time.Microsecond
 
 // share returns that number of nodes, which is infinite where flushes do not overlap.
 func (o *overlap) share() float64 {
 	if o.flushers == 1 || o.perNode == 0 {
 		return math.Inf(1)
 	}
-	return max(ShareFactor*o.wait, LeastShare.Seconds()) / o.perNode
+	return max(o.wait, leastShare.Seconds()) / o.perNode
 }
 
 // most returns how many of some waiting nodes a flush is to take, if it leaves some flushers idle.

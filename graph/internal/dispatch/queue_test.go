@@ -25,10 +25,10 @@ type rig struct {
 	now    time.Duration
 }
 
-func newRig(t *testing.T) *rig {
+func newRig(t *testing.T, flushes int) *rig {
 	dev := exec.NewCPU(exec.Threads(1))
 	t.Cleanup(func() { dev.Close() })
-	rt, scale := door.Runtime(dev), merge.Scale{Wave: 1 << 30, Node: 1, Speed: 1e6}
+	rt, scale := door.Runtime(dev), merge.Scale{Wave: 1 << 30, Node: 1, Speed: 1e6, Flushes: flushes}
 	return &rig{Queue: NewQueue(scale, tape.Work{Nodes: 1 << 30, Elements: 1 << 30}), t: t, rt: rt, merger: merge.New(rt, batcher.Auto, planning.Config{})}
 }
 
@@ -52,12 +52,13 @@ func (r *rig) add(takes time.Duration) *Read {
 
 // flush returns how many reads had a part in it.
 func (r *rig) flush() int {
-	batch := r.Start()
-	took, width := time.Duration(r.cost)*time.Microsecond, len(batch)
-	if width > 0 {
-		r.merger.Flush(batch)
-		r.Finish(took)
+	var f Flush
+	if !r.Start(&f) {
+		return 0
 	}
+	took, width := time.Duration(f.work.Nodes)*time.Microsecond, len(f.Requests)
+	r.merger.Flush(f.Requests)
+	r.Finish(&f, Times{Host: took})
 	r.now += took
 	return width
 }
@@ -73,7 +74,7 @@ func (r *rig) until(read *Read) time.Duration {
 }
 
 func TestSmallReadsPassALargeOne(t *testing.T) {
-	r := newRig(t)
+	r := newRig(t, 1)
 	large := r.add(200 * time.Millisecond)
 	for range 4 {
 		start := r.now
@@ -88,7 +89,7 @@ func TestSmallReadsPassALargeOne(t *testing.T) {
 }
 
 func TestSmallReadsDoNotStarveALargeOne(t *testing.T) {
-	r := newRig(t)
+	r := newRig(t, 1)
 	large := r.add(60 * time.Millisecond)
 	for flushes := 0; len(large.Served) == 0; flushes++ {
 		r.add(time.Millisecond)
@@ -99,7 +100,7 @@ func TestSmallReadsDoNotStarveALargeOne(t *testing.T) {
 }
 
 func TestLargeReadsAdvanceTogether(t *testing.T) {
-	r := newRig(t)
+	r := newRig(t, 1)
 	r.add(300 * time.Millisecond)
 	medium := r.add(20 * time.Millisecond)
 	if width, end := r.flush(), r.until(medium); width != 2 || end > 3*largeFlush {
@@ -108,7 +109,7 @@ func TestLargeReadsAdvanceTogether(t *testing.T) {
 }
 
 func TestNoWorkIsDoneForAReadThatHasGone(t *testing.T) {
-	r := newRig(t)
+	r := newRig(t, 1)
 	ctx, cancel := context.WithCancel(t.Context())
 	begun, waiting := r.read(ctx, 100*time.Millisecond), r.read(ctx, time.Millisecond)
 	r.Add(begun)
@@ -121,7 +122,7 @@ func TestNoWorkIsDoneForAReadThatHasGone(t *testing.T) {
 }
 
 func TestTheNextRequestIsForeseenOnlyWhileSmallReadsAreUnderWay(t *testing.T) {
-	r := newRig(t)
+	r := newRig(t, 1)
 	want := func(when string, others, own time.Duration) {
 		t.Helper()
 		if a, b := r.ForecastNext(time.Second); a.Round(time.Millisecond) != others || b.Round(time.Millisecond) != own {
@@ -134,12 +135,12 @@ func TestTheNextRequestIsForeseenOnlyWhileSmallReadsAreUnderWay(t *testing.T) {
 	want("idle", 0, 0)
 	r.add(2 * time.Millisecond)
 	want("behind a read that waits", 2*time.Millisecond, 2*time.Millisecond)
-	r.Start()
+	r.Start(new(Flush))
 	want("behind one in a flush", 2*time.Millisecond, 2*time.Millisecond)
 }
 
 func TestForecast(t *testing.T) {
-	r := newRig(t)
+	r := newRig(t, 1)
 	forecast := func(takes time.Duration) []time.Duration {
 		others, own := r.Forecast(r.read(t.Context(), takes), time.Second)
 		return []time.Duration{others.Round(time.Millisecond), own.Round(time.Millisecond)}

@@ -49,7 +49,7 @@ func strideOn(rt device.Runtime) int {
 	if rt.Info().Card == "" || runtime.GOMAXPROCS(0) == 1 {
 		return 0
 	}
-	return 1024
+	return 1024 // a smaller graph would not repay waking a thread
 }
 
 func (e *Evaluator) lookAhead() {
@@ -63,7 +63,7 @@ func (e *Evaluator) Reset() {
 	e.Planner.Reset()
 	e.tape.Reset()
 	if e.stride > 0 {
-		e.tape.SetAlarm(2*e.stride, e.ring) // a smaller graph would not repay waking a thread
+		e.tape.SetAlarm(e.stride, e.ring)
 	}
 	e.Memory.Release()
 	e.Stats = Stats{}

@@ -24,14 +24,12 @@ type Scale struct {
 	Flushes int
 }
 
-var MostFlushes = 4
-
 // ScaleOf returns that of a device.
 func ScaleOf(rt device.Runtime, cfg planning.Config) Scale {
 	cores := runtime.GOMAXPROCS(0)
 	s := Scale{Wave: 1 << 26, Element: 16, Node: 1 << 13, Speed: 1e10, Plans: cores, Flushes: 1}
 	if rt.Info().Card != "" {
-		s = Scale{Wave: 1 << 30, Element: 64, Node: 1 << 21, Speed: 5e12, Plans: 1, Flushes: min(cores, MostFlushes)}
+		s = Scale{Wave: 1 << 30, Element: 64, Node: 1 << 21, Speed: 5e12, Plans: 1, Flushes: min(cores, 4)}
 	}
 	s.Wave = cmp.Or(cfg.Wave, s.Wave)
 	return s

@@ -1,4 +1,4 @@
-package exec
+package device
 
 import (
 	"sync"
@@ -9,9 +9,9 @@ import (
 // queueDepth holds a backward pass, its update and the next forward pass.
 const queueDepth = 3
 
-// cpuQueue runs copies of plans in order, on a goroutine that lives only while
+// Queue runs copies of plans in order, on a goroutine that lives only while
 // there are some.
-type cpuQueue struct {
+type Queue struct {
 	run   func(*plan.Plan)
 	serve func() // drain, bound once
 
@@ -23,21 +23,43 @@ type cpuQueue struct {
 	shrinkUpTo  int // the plans before this number give up their slots' memory
 }
 
-func newCPUQueue(run func(*plan.Plan)) *cpuQueue {
-	q := &cpuQueue{run: run}
+// NewQueue returns an empty one.
+func NewQueue(run func(*plan.Plan)) *Queue {
+	q := &Queue{run: run}
 	q.serve, q.finished.L = q.drain, &q.mu
 	return q
 }
 
-// busy reports whether a plan is unfinished.
-func (q *cpuQueue) busy() bool {
+// IsBusy reports whether a plan is unfinished.
+func (q *Queue) IsBusy() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.done < q.added
 }
 
+// maxQueuedFloats bounds the uploads that a queue makes a copy of.
+const maxQueuedFloats = 1 << 20
+
+// Offer queues a plan if that is worth it, or if it has to follow others. Otherwise it waits for
+// those, and reports that the caller must run the plan.
+func (q *Queue) Offer(p *plan.Plan, isWorthIt bool) (isQueued bool) {
+	if !isWorthIt && !q.IsBusy() {
+		return false
+	}
+	floats := 0
+	for _, t := range p.Uploads {
+		floats += len(t.Host)
+	}
+	if floats > maxQueuedFloats {
+		q.Wait()
+		return false
+	}
+	q.add(p)
+	return true
+}
+
 // add queues a plan, as soon as there is room.
-func (q *cpuQueue) add(p *plan.Plan) {
+func (q *Queue) add(p *plan.Plan) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for q.added-q.done == queueDepth {
@@ -49,8 +71,8 @@ func (q *cpuQueue) add(p *plan.Plan) {
 	}
 }
 
-// wait returns when the plans that are in the queue now are done.
-func (q *cpuQueue) wait() {
+// Wait returns when the plans that are in the queue now are done.
+func (q *Queue) Wait() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for last := q.added; q.done < last; {
@@ -58,8 +80,8 @@ func (q *cpuQueue) wait() {
 	}
 }
 
-// shrink gives up the memory of the free slots, and of the others once they are free.
-func (q *cpuQueue) shrink() {
+// Shrink gives up the memory of the free slots, and of the others once they are free.
+func (q *Queue) Shrink() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.shrinkUpTo = q.added
@@ -68,7 +90,7 @@ func (q *cpuQueue) shrink() {
 	}
 }
 
-func (q *cpuQueue) drain() {
+func (q *Queue) drain() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for q.done < q.added {
@@ -94,7 +116,7 @@ type planCopy struct {
 
 // set fills an empty copy.
 func (c *planCopy) set(p *plan.Plan) {
-	c.Steps = append(c.Steps, p.Steps...)
+	c.Steps, c.Serial = append(c.Steps, p.Steps...), p.Serial
 	c.Seqs = append(c.Seqs, p.Seqs...)
 	c.Words = append(c.Words, p.Words...)
 	c.Downloads = append(c.Downloads, p.Downloads...)

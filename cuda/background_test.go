@@ -1,0 +1,78 @@
+package cuda
+
+import (
+	"errors"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	"github.com/shoal-ml/shoal/exec"
+	"github.com/shoal-ml/shoal/graph"
+)
+
+func TestTheBackgroundChangesNoBits(t *testing.T) {
+	onBoth(t, func(t *testing.T, r rig) {
+		r.background = 0
+		want, err := longRun(r.open(t).Device, r)
+		must(t, err)
+		got, err := longRun(r.inBackground().open(t).Device, r)
+		must(t, errors.Join(err, differ(got, want, 0)))
+	})
+}
+
+func TestAPlanInTheBackgroundNeedsNoRoomOnTheCard(t *testing.T) {
+	onBoth(t, func(t *testing.T, r rig) {
+		r.wide = 500 // so that cuBLAS has operands in scratch
+		var isFull atomic.Bool
+		r = r.inBackground()
+		r.isFull = &isFull
+		step := func(fill bool) []float32 {
+			d := r.open(t)
+			m := newTrainee(d.Device, 16)
+			_, err := m.train(3)
+			must(t, err)
+			m.random = newTrainee(d.Device, 16).random // a minibatch that the heap has had room for
+			loss := m.record()
+			_, err = loss.Scalar()
+			must(t, err)
+			if b := d.backend; fill {
+				must(t, b.call(func() error { return errors.Join(b.vacate(&b.table), b.vacate(&b.scratch)) }))
+				isFull.Store(true)
+			}
+			must(t, errors.Join(m.g.Backward(loss), m.opt.Step(), d.Wait()))
+			if fill {
+				if err := multiply(d.Device); !errors.Is(err, exec.ErrOutOfMemory) {
+					t.Errorf("a read on the full card gives %v", err)
+				}
+				isFull.Store(false)
+			}
+			weights, err := m.words.Values()
+			must(t, err)
+			return weights
+		}
+		must(t, differ(step(true), step(false), 0))
+	})
+}
+
+// The simulated card is never done before the host waits for it.
+func TestAPlanThatIsWaitedForIsNotLeftToTheBackgroundAgain(t *testing.T) {
+	r := simRig(t)
+	d := r.open(t)
+	b := d.backend
+	b.background.from = 1 // even with one core
+	var awaited []bool
+	for _, isDone := range []bool{false, true, false} {
+		g := graph.New(d.Device)
+		x := g.Input(graph.Dims(1), []float32{1}).Neg()
+		if must(t, g.Forward()); isDone {
+			b.background.Wait()
+			must(t, b.call(b.drain))
+		}
+		_, err := x.Scalar()
+		must(t, err)
+		awaited = append(awaited, b.background.wasAwaited.Load())
+	}
+	if want := []bool{true, false, true}; !slices.Equal(awaited, want) {
+		t.Errorf("the plans count as awaited: %v, want %v", awaited, want)
+	}
+}
