@@ -12,9 +12,9 @@ import (
 // tape that has been recorded so far. Where later nodes revise the repeats or the cuts, matching
 // starts again. So the plan is the same however far that core has got.
 //
-// Its goroutine ends soon after the tape stops growing, and the flush never waits for it to start.
+// Its goroutine ends with the flush, or soon after the tape stops growing. Nothing waits for it to start.
 type lookahead struct {
-	isActive bool // the stages belong to whoever holds working
+	isActive atomic.Bool // the stages belong to whoever holds working
 	serve    func()
 
 	running, hasNews atomic.Bool
@@ -33,12 +33,13 @@ func (p *planner) LookAhead() bool {
 		p.ahead = &lookahead{serve: p.serveAhead}
 	}
 	a := p.ahead
-	if !a.isActive {
+	if !a.isActive.Load() {
 		if p.hasFlushed {
 			return false
 		}
 		p.beginFlush()
-		a.isActive, p.cells.Tape = true, &a.mirror
+		p.cells.Tape = &a.mirror
+		a.isActive.Store(true)
 	}
 	a.posting.Lock()
 	a.settled.Follow(p.tape)
@@ -53,7 +54,7 @@ func (p *planner) LookAhead() bool {
 func (p *planner) serveAhead() {
 	a := p.ahead
 	defer a.running.Store(false)
-	for team.Spin(a.hasNews.Load) {
+	for team.Spin(func() bool { return a.hasNews.Load() || !a.isActive.Load() }) && a.isActive.Load() {
 		a.working.Lock()
 		if a.hasNews.Swap(false) {
 			p.advance()
@@ -78,9 +79,10 @@ func (p *planner) advance() {
 func (p *planner) takeOver() bool {
 	p.hasFlushed = true
 	a := p.ahead
-	if a == nil || !a.isActive {
+	if a == nil || !a.isActive.Load() {
 		return false
 	}
+	a.isActive.Store(false)
 	a.hasNews.Store(false)
 	if !team.Spin(a.working.TryLock) {
 		a.working.Lock()
@@ -88,7 +90,7 @@ func (p *planner) takeOver() bool {
 	defer a.working.Unlock()
 	a.settled.Reset()
 	a.mirror.Mirror(&a.settled)
-	a.isActive, p.cells.Tape = false, p.tape
+	p.cells.Tape = p.tape
 	return true
 }
 

@@ -102,11 +102,11 @@ func newBackend(d driver.Driver, ordinal int, cfg device.Config, size sizes) (*b
 		cfg.Logger.Warn("the card lacks cooperative launch, so each phase of a plan is a launch", zap.String("card", card.Name))
 	}
 	b := &backend{info: device.Info{
-		Name:   fmt.Sprintf("cuda:%d (%s, %s)", ordinal, card.Name, mode.name),
-		Phased: true, Precision: mode.name, Arithmetic: "a GPU of capability " + capabilityName(card.Capability), Card: card.Address,
+		Name:    fmt.Sprintf("cuda:%d (%s, %s)", ordinal, card.Name, mode.name),
+		Threads: runtime.GOMAXPROCS(0), Phased: true, Precision: mode.name, Arithmetic: "a GPU of capability " + capabilityName(card.Capability), Card: card.Address,
 	}}
 	b.background.Queue = device.NewQueue(b.runInBackground)
-	if runtime.GOMAXPROCS(0) > 1 {
+	if b.info.Threads > 1 {
 		b.background.from = size.background
 	}
 	b.retain = func() (driver.Context, error) { return d.Retain(ordinal) }

@@ -41,7 +41,7 @@ func (c *cpuBackend) Info() device.Info {
 	if c.team.Size() == 1 {
 		threads = "1 thread"
 	}
-	return device.Info{Name: fmt.Sprintf("cpu (%s, %s)", c.instructions, threads), Arithmetic: c.instructions}
+	return device.Info{Name: fmt.Sprintf("cpu (%s, %s)", c.instructions, threads), Threads: c.team.Size(), Arithmetic: c.instructions}
 }
 
 // minQueuedRows makes a plan large. Its graph took the caller about as long as

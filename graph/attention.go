@@ -36,7 +36,8 @@ func Attend(queries, keys, values Expr, a Attention) Expr {
 		return failed(queries, keys, values)
 	}
 	g, operands := queries.g, append(make([]Expr, 0, 4), queries, keys, values)
-	extents, ok := a.extents(queries, keys, values)
+	var extents plan.Attention
+	ok := a.setExtents(&extents, queries, keys, values)
 	if a.Bias.g != nil {
 		operands, ok = append(operands, a.Bias), ok && valid(queries, a.Bias)
 	}
@@ -72,8 +73,8 @@ func Attend(queries, keys, values Expr, a Attention) Expr {
 	if g.dropout && a.Dropout > 0 && !dropsAll {
 		extents.Dropout, extents.Key = a.Dropout, g.nextKey()
 	}
-	attr, words := uint32(len(g.tape.Attrs)), extents.Words()
-	g.tape.Attrs = append(append(g.tape.Attrs, words[:]...), uint64(batch))
+	attr := uint32(len(g.tape.Attrs))
+	g.tape.Attrs = append(extents.AppendWords(g.tape.Attrs), uint64(batch))
 	y := g.addVariadicFn(tape.Attend, flags, attr, result)
 	if dropsAll {
 		return y.Dropout(1)
@@ -81,17 +82,17 @@ func Attend(queries, keys, values Expr, a Attention) Expr {
 	return y
 }
 
-// extents fails the graph unless some valid operands suit the settings.
-func (a *Attention) extents(queries, keys, values Expr) (e plan.Attention, ok bool) {
-	g := queries.g
-	e = plan.Attention{Queries: queries.dim(1), Keys: keys.dim(1), Heads: cmp.Or(a.Heads, 1)}
+// setExtents fails the graph unless some valid operands suit the settings.
+func (a *Attention) setExtents(e *plan.Attention, queries, keys, values Expr) (ok bool) {
+	g, queryRows, valueRows := queries.g, queries.dim(0), values.dim(0)
+	e.Queries, e.Keys, e.Heads = queries.dim(1), keys.dim(1), cmp.Or(a.Heads, 1)
 	e.KeyHeads = cmp.Or(a.KeyHeads, e.Heads)
 	switch {
 	case e.Heads < 1 || e.KeyHeads < 1 || e.Heads%e.KeyHeads != 0 || a.Window < 0:
 		g.fail(ErrArgument, "no attention has %d heads, %d key heads and a window of %d", e.Heads, e.KeyHeads, a.Window)
 	case values.dim(1) != e.Keys:
 		g.fail(ErrShape, "the keys and the values have shapes %v and %v, whose columns differ in number", keys.shape(), values.shape())
-	case queries.dim(0)%e.Heads != 0 || keys.dim(0) != queries.dim(0)/e.Heads*e.KeyHeads || values.dim(0)%e.KeyHeads != 0:
+	case queryRows%e.Heads != 0 || keys.dim(0) != queryRows/e.Heads*e.KeyHeads || valueRows%e.KeyHeads != 0:
 		g.fail(ErrShape, "the rows of shapes %v, %v and %v do not make %d heads and %d key heads",
 			queries.shape(), keys.shape(), values.shape(), e.Heads, e.KeyHeads)
 	case (a.Causal || a.Window > 0) && e.Queries > e.Keys:
@@ -100,9 +101,9 @@ func (a *Attention) extents(queries, keys, values Expr) (e plan.Attention, ok bo
 		ok = g.isFinite("scale", a.Scale) && g.inRange("probability", a.Dropout, 0, 1)
 	}
 	if !ok {
-		return e, false
+		return false
 	}
-	e.KeySize, e.ValueSize = queries.dim(0)/e.Heads, values.dim(0)/e.KeyHeads
+	e.KeySize, e.ValueSize = queryRows/e.Heads, valueRows/e.KeyHeads
 	e.Scale = cmp.Or(a.Scale, float32(1/math.Sqrt(float64(e.KeySize))))
 	e.Before = e.Queries + e.Keys
 	if a.Window > 0 {
@@ -111,7 +112,7 @@ func (a *Attention) extents(queries, keys, values Expr) (e plan.Attention, ok bo
 	if !a.Causal {
 		e.After = e.Before
 	}
-	return e, true
+	return true
 }
 
 // Rotary gives rotary positions (Su et al., 2021) to a matrix whose rows are some heads, and

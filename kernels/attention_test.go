@@ -39,7 +39,7 @@ func (r *rig) attention(kind plan.Kind, rows int, a plan.Attention) {
 	for i, n := range writes {
 		out = append(out, operand(n, i == plan.OutScoreGrad))
 	}
-	for _, word := range a.Words() {
+	for _, word := range a.AppendWords(nil) {
 		dim = append(dim, plan.Seq{Base: word, Len: int32(rows)})
 	}
 	r.Add(plan.Step{Kind: kind, Rows: rows}, in, out, dim)

@@ -34,7 +34,7 @@ func (s *scene) attend(c attentionCase) {
 		guardGaps(a.queries, a.Heads*a.KeySize, a.QueryPitch)
 		guardGaps(a.keys, a.KeyHeads*a.KeySize, a.KeyPitch)
 		guardGaps(a.values, a.KeyHeads*a.ValueSize, a.ValuePitch)
-		for d, word := range row.Words() {
+		for d, word := range row.AppendWords(nil) {
 			words[d] = append(words[d], int(word))
 		}
 	}

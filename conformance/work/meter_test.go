@@ -110,7 +110,8 @@ func rowWork(p *plan.Plan, s *plan.Step, row int) int {
 		for i := range words {
 			words[i] = uint64(d(i))
 		}
-		a := plan.AttentionOf(&words)
+		var a plan.Attention
+		a.SetWords(words[:])
 		return operands / 2 * a.Heads * a.Queries * (a.KeySize + min(a.Keys, a.Before+a.After+1)*a.KeySize/productsPerFloat)
 	default:
 		panic("no price for " + s.Kind.String())

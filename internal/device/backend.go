@@ -71,6 +71,8 @@ const Alignment = 256
 type Info struct {
 	// Name is for people: "cpu (avx512, 2 threads)".
 	Name string
+	// Threads is how many may work for it on the host.
+	Threads int
 	// Phased asks for steps to be sorted into as few phases as possible.
 	// Otherwise they keep their order, which is kinder to caches.
 	Phased bool

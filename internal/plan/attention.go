@@ -64,30 +64,35 @@ const AttentionDims = 16
 
 func (k Kind) attends() bool { return k == Attend || k == AttendGrad }
 
-// Words returns the row's word of each sequence of Dim.
-func (a *Attention) Words() [AttentionDims]uint64 {
-	return [...]uint64{
+// AppendWords appends the row's word of each sequence of Dim.
+func (a *Attention) AppendWords(words []uint64) []uint64 {
+	return append(words,
 		uint64(a.Queries), uint64(a.Keys), uint64(a.Heads), uint64(a.KeyHeads), uint64(a.KeySize), uint64(a.ValueSize),
 		uint64(a.QueryPitch), uint64(a.KeyPitch), uint64(a.ValuePitch), uint64(a.Before), uint64(a.After),
 		uint64(a.BiasByQuery), uint64(a.BiasByHead), uint64(math.Float32bits(a.Scale)), uint64(math.Float32bits(a.Dropout)), a.Key,
-	}
+	)
 }
 
-// AttentionOf is the inverse of Words.
-func AttentionOf(w *[AttentionDims]uint64) Attention {
-	return Attention{
-		int(w[0]), int(w[1]), int(w[2]), int(w[3]), int(w[4]), int(w[5]), int(w[6]), int(w[7]), int(w[8]), int(w[9]), int(w[10]),
-		int(w[11]), int(w[12]), math.Float32frombits(uint32(w[13])), math.Float32frombits(uint32(w[14])), w[15],
-	}
+// The places of some of those words.
+const KeysWord, DropoutWord, KeyWord = 1, 14, 15
+
+// SetWords is the inverse of AppendWords. It has no result, since to copy one would take far longer.
+func (a *Attention) SetWords(words []uint64) {
+	w := (*[AttentionDims]uint64)(words)
+	a.Queries, a.Keys, a.Heads, a.KeyHeads, a.KeySize, a.ValueSize = int(w[0]), int(w[1]), int(w[2]), int(w[3]), int(w[4]), int(w[5])
+	a.QueryPitch, a.KeyPitch, a.ValuePitch, a.Before, a.After = int(w[6]), int(w[7]), int(w[8]), int(w[9]), int(w[10])
+	a.BiasByQuery, a.BiasByHead, a.Key = int(w[11]), int(w[12]), w[15]
+	a.Scale, a.Dropout = math.Float32frombits(uint32(w[13])), math.Float32frombits(uint32(w[14]))
 }
 
 // Attention returns the extents of a row of a step.
-func (p *Plan) Attention(s *Step, row int) Attention {
+func (p *Plan) Attention(s *Step, row int) (a Attention) {
 	var words [AttentionDims]uint64
-	for i, dim := range p.Dim(s) {
-		words[i] = p.Word(dim, row)
+	for i, dim := 0, p.Dim(s); i < len(dim); i++ {
+		words[i] = p.Word(dim[i], row)
 	}
-	return AttentionOf(&words)
+	a.SetWords(words[:])
+	return a
 }
 
 // LogSums returns the floats of Attend's second output.

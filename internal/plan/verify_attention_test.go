@@ -26,7 +26,7 @@ func attentionPlan(k Kind, a Attention) *Plan {
 	for _, n := range writes {
 		out = append(out, Spaced(p.NewBuffer(2*n, false), n, 2))
 	}
-	for _, word := range a.Words() {
+	for _, word := range a.AppendWords(nil) {
 		dim = append(dim, Seq{Base: word, Len: 2})
 	}
 	p.Add(Step{Kind: k, Rows: 2}, in, out, dim)

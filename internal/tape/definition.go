@@ -40,13 +40,13 @@ func (t *Tape) CopyCallAttrs(attrs []uint64, d Definition) uint32 {
 
 // Draws reports whether a node takes a random key.
 func (t *Tape) Draws(n *Node) bool {
-	return n.Op == Uniform || n.Op == Attend && t.Attention(n).Dropout > 0
+	return n.Op == Uniform || n.Op == Attend && t.Attrs[n.Attr+plan.DropoutWord] != 0
 }
 
 // keyAt returns the place of that key among the attributes.
 func keyAt(op Op) int {
 	if op == Attend {
-		return plan.AttentionDims - 1
+		return plan.KeyWord
 	}
 	return 0
 }

@@ -193,13 +193,11 @@ func (t *Tape) AxisAttrs(op Op, inner, n, outer int) uint32 {
 	return *at
 }
 
-// Attention returns the extents of an Attend.
-func (t *Tape) Attention(n *Node) plan.Attention {
-	return plan.AttentionOf((*[plan.AttentionDims]uint64)(t.Attrs[n.Attr:]))
+// Attention stores the extents of an Attend, and returns the size of its minibatch.
+func (t *Tape) Attention(n *Node, into *plan.Attention) (sequences int) {
+	into.SetWords(t.Attrs[n.Attr:])
+	return int(t.Attrs[n.Attr+plan.AttentionDims])
 }
-
-// Sequences returns the size of an Attend's minibatch.
-func (t *Tape) Sequences(n *Node) int { return int(t.Attrs[n.Attr+plan.AttentionDims]) }
 
 // SlotOf returns the slot of the parameter that a node reads.
 func (t *Tape) SlotOf(n *Node) int {

@@ -1,5 +1,7 @@
 package tape
 
+import "github.com/shoal-ml/shoal/internal/plan"
+
 // Work is the size of some nodes. A definition counts only where it is called.
 type Work struct {
 	Nodes, Elements int64
@@ -63,7 +65,7 @@ func (t *Tape) WorkOf(n *Node) Work {
 	case MatMul:
 		return Work{1, size, size * int64(t.Attrs[n.Attr+AttrK])}
 	case Attend:
-		return Work{1, size, 2 * size * int64(t.Attention(n).Keys)}
+		return Work{1, size, 2 * size * int64(t.Attrs[n.Attr+plan.KeysWord])}
 	case Reduce, TopK, NegLogSoftmax:
 		return Work{1, size, reading * int64(t.SizeOf(n.Args[0]))}
 	case Sum:

@@ -12,15 +12,15 @@ import (
 	"github.com/shoal-ml/shoal/internal/tape"
 )
 
-// attentionOf returns the extents of a tape.Attend, and the size of its minibatch.
-func (l *Lowerer) attentionOf(u unit) (a plan.Attention, sequences int) {
-	n := l.nodeOf(u)
-	return l.g.Tape.Attention(n), l.g.Tape.Sequences(n)
+// attentionOf stores the extents of a tape.Attend, and returns the size of its minibatch.
+func (l *Lowerer) attentionOf(u unit, into *plan.Attention) (sequences int) {
+	return l.g.Tape.Attention(l.nodeOf(u), into)
 }
 
 // denominators returns the size of its second value.
 func (l *Lowerer) denominators(u unit) int32 {
-	a, sequences := l.attentionOf(u)
+	var a plan.Attention
+	sequences := l.attentionOf(u, &a)
 	return int32(a.LogSums() * sequences)
 }
 
@@ -30,19 +30,20 @@ const attendOperands, attendGradOperands = plan.InLogSums + 1, plan.InResultGrad
 // addSequences adds a row for each sequence of a unit. It is given the addresses of the first
 // that are not the unit's operands or results, and the floats in all sequences at each.
 func (l *Lowerer) addSequences(u unit, addrs []plan.Addr, floats []int) {
-	a, sequences := l.attentionOf(u)
-	var strides [4][4]int
+	var a plan.Attention
+	sequences := l.attentionOf(u, &a)
+	var strides [4]view.Strides
 	for k, o := range l.listOf(u) {
 		r := l.refOf(o)
 		strides[k], _ = l.g.Views.Attended(&a, sequences, k, r)
-		addrs[k], floats[k] = l.addrOf(r), strides[k][3]*sequences
+		addrs[k], floats[k] = l.addrOf(r), strides[k].Sequence*sequences
 	}
 	for k := range 2 {
 		v := l.valueOf(u, k)
 		addrs[plan.InResult+k], floats[plan.InResult+k] = plan.Addr(l.addrs[v]), int(l.sizes[v])
 	}
-	a.QueryPitch, a.KeyPitch, a.ValuePitch = strides[plan.InQueries][1], strides[plan.InKeys][1], strides[plan.InValues][1]
-	a.BiasByQuery, a.BiasByHead = strides[plan.InBias][1], strides[plan.InBias][2]
+	a.QueryPitch, a.KeyPitch, a.ValuePitch = strides[plan.InQueries].Column, strides[plan.InKeys].Column, strides[plan.InValues].Column
+	a.BiasByQuery, a.BiasByHead = strides[plan.InBias].Column, strides[plan.InBias].Head
 	for i, key := 0, a.Key; i < sequences; i++ {
 		if a.Dropout > 0 {
 			a.Key = rng.Derive(key, uint64(i))
@@ -54,7 +55,7 @@ func (l *Lowerer) addSequences(u unit, addrs []plan.Addr, floats []int) {
 				row[k] = uint64(addr.Plus(i * (floats[k] / sequences)))
 			}
 		}
-		*(*[plan.AttentionDims]uint64)(row[len(addrs):]) = a.Words()
+		a.AppendWords(row[:len(addrs)])
 	}
 }
 
@@ -93,7 +94,8 @@ func (l *Lowerer) compareMemories(u, v unit) int {
 		}
 	}
 	kind := func(u unit) [5]int {
-		a, sequences := l.attentionOf(u)
+		var a plan.Attention
+		sequences := l.attentionOf(u, &a)
 		if l.g.Ops[u.op].Fn&tape.Bias != 0 || a.Dropout > 0 || sequences > 1 || a.Before < a.Keys-1 || a.After < a.Queries-1 {
 			return [5]int{int(l.valueOf(u, 0)) + 1}
 		}
@@ -105,7 +107,8 @@ func (l *Lowerer) compareMemories(u, v unit) int {
 
 // attendGradJointly adds one row for such units, so that their keys and values get one share.
 func (l *Lowerer) attendGradJointly(run []unit, shares *steps.Arena) {
-	a, _ := l.attentionOf(run[0])
+	var a plan.Attention
+	l.attentionOf(run[0], &a)
 	p, views, packer := l.plan, &l.g.Views, &l.matMuls.Packer
 	queryRows, resultRows := int32(a.Heads*a.KeySize), int32(a.Heads*a.ValueSize)
 	queries := packer.SideBySide(p, len(run), func(i int) steps.Matrix {
@@ -136,13 +139,13 @@ func (l *Lowerer) attendGradJointly(run []unit, shares *steps.Arena) {
 	for _, u := range run[1:] {
 		share(l.operand(u, plan.InQueries))
 	}
-	row, words := l.table.NewRow(attendGradOperands+plan.AttentionDims), a.Words()
+	row := l.table.NewRow(attendGradOperands + plan.AttentionDims)
 	for k, addr := range [attendGradOperands]plan.Addr{
 		queries.Addr, l.addrOf(keys), l.addrOf(values), 0, results.Addr, logSums.Addr, grads.Addr, queryGrads, share(keys), share(values),
 	} {
 		row[k] = uint64(addr)
 	}
-	copy(row[attendGradOperands:], words[:])
+	a.AppendWords(row[:attendGradOperands])
 }
 
 func (l *Lowerer) attendGradApart(b batch) {

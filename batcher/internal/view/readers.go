@@ -19,8 +19,8 @@ func (t *Table) ReadsInPlace(of *tape.Tape, n *tape.Node, k int, r Ref) (ok bool
 	case tape.Take:
 		ok = t.hasBands(of.AttrsOf(n), r)
 	case tape.Attend:
-		a := of.Attention(n)
-		_, ok = t.Attended(&a, of.Sequences(n), k, r)
+		var a plan.Attention
+		_, ok = t.Attended(&a, of.Attention(n, &a), k, r)
 	}
 	return ok
 }
@@ -99,22 +99,24 @@ func (t Table) FactorOf(attrs []uint64, k int, r Ref) (f Factor, ok bool) {
 	return f, ok && f.Pitch > 0
 }
 
+// Strides is the floats between the columns, the heads and the sequences of an operand of attention.
+type Strides struct{ Column, Head, Sequence int }
+
 // Attended returns the strides of argument k of a tape.Attend, if a step can read it in place.
-// The last is that of the minibatch.
-func (t Table) Attended(a *plan.Attention, batch, k int, r Ref) (strides [4]int, ok bool) {
+func (t Table) Attended(a *plan.Attention, batch, k int, r Ref) (s Strides, ok bool) {
 	height, columns := a.KeyHeads*a.KeySize, a.Keys
 	switch k {
 	case plan.InBias:
-		strides, ok = t.stridesOf(r, a.Keys, a.Queries, a.Heads, batch)
-		return strides, ok && strides[0] == 1
+		strides, ok := t.stridesOf(r, a.Keys, a.Queries, a.Heads, batch)
+		return Strides{strides[1], strides[2], strides[3]}, ok && strides[0] == 1
 	case plan.InQueries:
 		height, columns = a.Heads*a.KeySize, a.Queries
 	case plan.InValues:
 		height = a.KeyHeads * a.ValueSize
 	}
 	if r.View == 0 {
-		return [4]int{1, height, height * columns, height * columns}, true
+		return Strides{height, height * columns, height * columns}, true
 	}
-	strides, ok = t.stridesOf(r, height, columns, 1, batch)
-	return strides, ok && strides[0] == 1 && strides[1] >= height
+	strides, ok := t.stridesOf(r, height, columns, 1, batch)
+	return Strides{strides[1], strides[2], strides[3]}, ok && strides[0] == 1 && strides[1] >= height
 }

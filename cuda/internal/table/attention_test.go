@@ -17,7 +17,7 @@ func selfAttention(queries, keys, heads, size int) plan.Attention {
 // encodeAttention returns the descriptors of a step of equal rows, which has no operands.
 func encodeAttention(kind plan.Kind, a plan.Attention, rows int) []Step {
 	var dim []plan.Seq
-	for _, word := range a.Words() {
+	for _, word := range a.AppendWords(nil) {
 		dim = append(dim, plan.Seq{Base: word, Len: int32(rows)})
 	}
 	var p plan.Plan

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/shoal-ml/shoal/internal/flat"
 	"github.com/shoal-ml/shoal/internal/plan"
 )
 
@@ -111,10 +112,10 @@ func (e *Encoder) addUniform(head Step, each share) {
 // other rows have no units. So one long row slows no short ones, nor they it.
 func (e *Encoder) addRagged(head Step, s *plan.Step, dim []plan.Seq) {
 	methods := make([]method, 0, 8)
-	e.shares = e.shares[:0]
-	for row := range s.Rows {
+	e.shares = flat.Resized(e.shares, s.Rows)
+	for row := range e.shares {
 		share := e.shareOf(&head, s, dim, row)
-		e.shares = append(e.shares, share)
+		e.shares[row] = share
 		if !slices.Contains(methods, share.method) {
 			methods = append(methods, share.method)
 		}

@@ -3,7 +3,6 @@ package eval
 
 import (
 	"cmp"
-	"runtime"
 	"time"
 
 	"github.com/shoal-ml/shoal/batcher"
@@ -39,14 +38,15 @@ func New(t *tape.Tape, rt device.Runtime, strategy batcher.Strategy, cfg plannin
 	e := &Evaluator{Planner: batcher.New(t, strategy, cfg), tape: t, rt: rt, verify: cfg.Verify}
 	e.Memory, e.ring = device.NewHoldings(e, rt), e.lookAhead
 	if cfg.Runs(planning.Lookahead) {
-		e.stride = cmp.Or(cfg.Stride, strideOn(rt))
+		e.stride = cmp.Or(cfg.Stride, strideOn(rt.Info(), cfg))
 	}
 	return e
 }
 
-// strideOn returns 0 unless a core is likely to be idle while a graph is recorded.
-func strideOn(rt device.Runtime) int {
-	if rt.Info().Card == "" || runtime.GOMAXPROCS(0) == 1 {
+// strideOn returns 0 unless a core is likely to be idle while a graph is recorded. A CPU's are
+// then busy with the last backward pass, or with a server's requests.
+func strideOn(info device.Info, cfg planning.Config) int {
+	if info.Threads < 2 || info.Card == "" && (!cfg.Inference || cfg.Transient) {
 		return 0
 	}
 	return 1024 // a smaller graph would not repay waking a thread

@@ -24,12 +24,14 @@ type Scale struct {
 	Flushes int
 }
 
+// mostFlushes keep a card busy: more would only be narrower.
+const mostFlushes = 4
+
 // ScaleOf returns that of a device.
 func ScaleOf(rt device.Runtime, cfg planning.Config) Scale {
-	cores := runtime.GOMAXPROCS(0)
-	s := Scale{Wave: 1 << 26, Element: 16, Node: 1 << 13, Speed: 1e10, Plans: cores, Flushes: 1}
-	if rt.Info().Card != "" {
-		s = Scale{Wave: 1 << 30, Element: 64, Node: 1 << 21, Speed: 5e12, Plans: 1, Flushes: min(cores, 4)}
+	s := Scale{Wave: 1 << 26, Element: 16, Node: 1 << 13, Speed: 1e10, Plans: runtime.GOMAXPROCS(0), Flushes: 1}
+	if info := rt.Info(); info.Card != "" {
+		s = Scale{Wave: 1 << 30, Element: 64, Node: 1 << 21, Speed: 5e12, Plans: 1, Flushes: min(info.Threads, mostFlushes)}
 	}
 	s.Wave = cmp.Or(cfg.Wave, s.Wave)
 	return s
