@@ -132,7 +132,7 @@ func (b *backend) issue(c *table.Command) error {
 
 // Wait waits without the lock, so that other goroutines can go on queueing.
 func (b *backend) Wait() error {
-	b.catchUp()
+	b.background.catchUp()
 	b.mu.Lock()
 	sealed, err := b.ring.sealed, b.lost
 	b.mu.Unlock()

@@ -16,43 +16,39 @@ type background struct {
 	*device.Queue
 	from int // the size of a large plan; 0 for none
 
-	isUnjudged atomic.Bool // no result has been asked for since the last such plan
-	wasAwaited atomic.Bool // it was unfinished when one was
+	isUnjudged atomic.Bool // nothing has waited since the last such plan
+	wasBusy    atomic.Bool // that was unfinished at the latest download since, or there was none
+	wasAwaited atomic.Bool // what wasBusy said at the wait that followed
 }
 
 // offer reports whether the background has taken a plan. Otherwise that is idle.
 func (b *backend) offer(p *plan.Plan) bool {
 	g := &b.background
-	if len(p.Downloads) > 0 {
-		b.judge()
-	}
 	isLarge := g.from > 0 && len(p.Downloads) == 0 && p.Size() >= g.from
-	if isLarge {
+	switch {
+	case isLarge:
 		g.isUnjudged.Store(true)
+		g.wasBusy.Store(true)
+	case len(p.Downloads) > 0 && g.isUnjudged.Load():
+		g.wasBusy.Store(g.IsBusy() || b.isStreamBusy())
 	}
 	return !b.isLost.Load() && g.Offer(p, isLarge && !g.wasAwaited.Load())
 }
 
-// judge is called by whatever needs the results of earlier plans.
-func (b *backend) judge() {
-	g := &b.background
-	if !g.isUnjudged.Swap(false) {
-		return
-	}
-	isDone := !g.IsBusy()
-	if isDone {
-		_ = b.call(func() (err error) { // an error loses the device, which the caller will see
-			isDone, err = b.ring.isIdle()
-			return err
-		})
-	}
-	g.wasAwaited.Store(!isDone)
+func (b *backend) isStreamBusy() (isBusy bool) {
+	_ = b.call(func() (err error) { // an error loses the device, which the caller will see
+		isBusy, err = b.ring.isBusy()
+		return err
+	})
+	return isBusy
 }
 
-// catchUp returns when all plans so far are in the stream.
-func (b *backend) catchUp() {
-	b.judge()
-	b.background.Wait()
+// catchUp is for a caller who needs the results of all plans so far. It returns when they are in the stream.
+func (g *background) catchUp() {
+	if g.isUnjudged.Swap(false) {
+		g.wasAwaited.Store(g.wasBusy.Load())
+	}
+	g.Wait()
 }
 
 // runInBackground has nobody to return an error to, so any loses the device.

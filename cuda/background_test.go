@@ -8,6 +8,8 @@ import (
 
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/door"
+	"github.com/shoal-ml/shoal/internal/plan"
 )
 
 func TestTheBackgroundChangesNoBits(t *testing.T) {
@@ -60,15 +62,19 @@ func TestAPlanThatIsWaitedForIsNotLeftToTheBackgroundAgain(t *testing.T) {
 	d := r.open(t)
 	b := d.backend
 	b.background.from = 1 // even with one core
+	memory, err := b.Alloc(4)
+	must(t, err)
 	var awaited []bool
 	for _, isDone := range []bool{false, true, false} {
 		g := graph.New(d.Device)
 		x := g.Input(graph.Dims(1), []float32{1}).Neg()
-		if must(t, g.Forward()); isDone {
+		must(t, g.Forward())
+		_, err := door.Runtime(d.Device).Run(&plan.Plan{Downloads: []plan.Transfer{{Addr: memory, Host: []float32{0}}}})
+		if must(t, err); isDone { // an optimizer asks for such a download, and does not wait for it
 			b.background.Wait()
 			must(t, b.call(b.drain))
 		}
-		_, err := x.Scalar()
+		_, err = x.Scalar()
 		must(t, err)
 		awaited = append(awaited, b.background.wasAwaited.Load())
 	}

@@ -44,7 +44,7 @@ func (b *backend) Connect(invitation []byte, rank, size int) (device.Link, error
 }
 
 func (b *backend) Sum(l device.Link, to, from plan.Addr, floats int) error {
-	b.catchUp()
+	b.background.catchUp()
 	return b.call(func() error {
 		b.counters.NCCLCalls++
 		return b.ctx.AllReduce(b.stream, l.(*link).comm, to, from, floats)

@@ -152,12 +152,13 @@ func (r *ring) seal() error {
 	return r.ctx.Record(r.stream, done)
 }
 
-// isIdle reports whether the device has done all plans so far.
-func (r *ring) isIdle() (bool, error) {
+// isBusy reports whether the device has yet to finish its plans.
+func (r *ring) isBusy() (bool, error) {
 	if r.retired == r.sealed {
-		return true, nil
+		return false, nil
 	}
-	return r.ctx.Reached(r.slot(r.sealed - 1).done)
+	reached, err := r.ctx.Reached(r.slot(r.sealed - 1).done)
+	return !reached, err
 }
 
 func (r *ring) awaitOldest() error {
