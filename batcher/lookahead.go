@@ -3,6 +3,7 @@ package batcher
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/shoal-ml/shoal/internal/tape"
 	"github.com/shoal-ml/shoal/internal/team"
@@ -25,8 +26,12 @@ type lookahead struct {
 	mirror  tape.Tape
 }
 
-// mostInferred bounds the nodes that are matched in vain for a graph that turns out to run in waves.
-const mostInferred = 1 << 18
+const (
+	// patience is how long the goroutine spins for more nodes. To start it again costs the recorder tens of microseconds.
+	patience = time.Millisecond
+	// mostInferred bounds the nodes that are matched in vain for a graph that turns out to run in waves.
+	mostInferred = 1 << 18
+)
 
 func (p *planner) LookAhead() bool {
 	if p.ahead == nil {
@@ -54,7 +59,7 @@ func (p *planner) LookAhead() bool {
 func (p *planner) serveAhead() {
 	a := p.ahead
 	defer a.running.Store(false)
-	for team.Spin(func() bool { return a.hasNews.Load() || !a.isActive.Load() }) && a.isActive.Load() {
+	for team.Spin(patience, func() bool { return a.hasNews.Load() || !a.isActive.Load() }) && a.isActive.Load() {
 		a.working.Lock()
 		if a.hasNews.Swap(false) {
 			p.advance()
@@ -84,7 +89,7 @@ func (p *planner) takeOver() bool {
 	}
 	a.isActive.Store(false)
 	a.hasNews.Store(false)
-	if !team.Spin(a.working.TryLock) {
+	if !team.Spin(patience, a.working.TryLock) {
 		a.working.Lock()
 	}
 	defer a.working.Unlock()

@@ -11,15 +11,17 @@ import (
 
 // background translates and launches a large plan with no downloads, such as a backward pass, on
 // another core, while the caller records its next graph. The plan then starts later, which is a
-// loss if anything has to wait for it. So it goes by what became of the last such plan.
+// loss if anything has to wait for it. So after that has happened, the next few run at once.
 type background struct {
 	*device.Queue
 	from int // the size of a large plan; 0 for none
 
-	isUnjudged atomic.Bool // nothing has waited since the last such plan
-	wasBusy    atomic.Bool // that was unfinished at the latest download since, or there was none
-	wasAwaited atomic.Bool // what wasBusy said at the wait that followed
+	isUnjudged atomic.Bool  // nothing has waited since the last such plan
+	wasBusy    atomic.Bool  // that was unfinished at the latest download since, or there was none
+	pause      atomic.Int32 // how many must be done before they are needed, until the background takes one again
 }
+
+const backgroundPause = 4
 
 // offer reports whether the background has taken a plan. Otherwise that is idle.
 func (b *backend) offer(p *plan.Plan) bool {
@@ -32,7 +34,7 @@ func (b *backend) offer(p *plan.Plan) bool {
 	case len(p.Downloads) > 0 && g.isUnjudged.Load():
 		g.wasBusy.Store(g.IsBusy() || b.isStreamBusy())
 	}
-	return !b.isLost.Load() && g.Offer(p, isLarge && !g.wasAwaited.Load())
+	return !b.isLost.Load() && g.Offer(p, isLarge && g.pause.Load() <= 0)
 }
 
 func (b *backend) isStreamBusy() (isBusy bool) {
@@ -45,8 +47,12 @@ func (b *backend) isStreamBusy() (isBusy bool) {
 
 // catchUp is for a caller who needs the results of all plans so far. It returns when they are in the stream.
 func (g *background) catchUp() {
-	if g.isUnjudged.Swap(false) {
-		g.wasAwaited.Store(g.wasBusy.Load())
+	switch {
+	case !g.isUnjudged.Swap(false):
+	case g.wasBusy.Load():
+		g.pause.Store(backgroundPause)
+	case g.pause.Load() > 0:
+		g.pause.Add(-1)
 	}
 	g.Wait()
 }

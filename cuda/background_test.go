@@ -57,15 +57,15 @@ func TestAPlanInTheBackgroundNeedsNoRoomOnTheCard(t *testing.T) {
 }
 
 // The simulated card is never done before the host waits for it.
-func TestAPlanThatIsWaitedForIsNotLeftToTheBackgroundAgain(t *testing.T) {
+func TestTheBackgroundPausesOnceAPlanIsWaitedFor(t *testing.T) {
 	r := simRig(t)
 	d := r.open(t)
 	b := d.backend
 	b.background.from = 1 // even with one core
 	memory, err := b.Alloc(4)
 	must(t, err)
-	var awaited []bool
-	for _, isDone := range []bool{false, true, false} {
+	var pauses []int32
+	for _, isDone := range []bool{true, false, true, true, false} {
 		g := graph.New(d.Device)
 		x := g.Input(graph.Dims(1), []float32{1}).Neg()
 		must(t, g.Forward())
@@ -76,9 +76,9 @@ func TestAPlanThatIsWaitedForIsNotLeftToTheBackgroundAgain(t *testing.T) {
 		}
 		_, err = x.Scalar()
 		must(t, err)
-		awaited = append(awaited, b.background.wasAwaited.Load())
+		pauses = append(pauses, b.background.pause.Load())
 	}
-	if want := []bool{true, false, true}; !slices.Equal(awaited, want) {
-		t.Errorf("the plans count as awaited: %v, want %v", awaited, want)
+	if want := []int32{0, backgroundPause, backgroundPause - 1, backgroundPause - 2, backgroundPause}; !slices.Equal(pauses, want) {
+		t.Errorf("the pauses are %v, want %v", pauses, want)
 	}
 }

@@ -70,7 +70,7 @@ var defaultSizes = sizes{
 	tensor:         table.Tensor{From: 1 << 24, Until: 1 << 31, Processors: 132, Narrow: 420, Queries: 2},
 	fill:           256 * table.Threads,
 	early:          192, // translating that takes several times as long as a launch
-	background:     192, // and as waking a thread
+	background:     512, // and as copying it and waking a thread
 }
 
 // wrapOrdinal turns what may be a local rank into the number of a GPU. Rank 0 keeps

@@ -142,7 +142,7 @@ func (r rig) inBackground() rig {
 type eager struct{ *backend }
 
 func (b eager) Run(p *plan.Plan) error {
-	b.background.wasAwaited.Store(false)
+	b.background.pause.Store(0)
 	return b.backend.Run(p)
 }
 

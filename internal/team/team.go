@@ -117,7 +117,7 @@ func (t *Team) work(self int) {
 
 // await returns once ready holds. Whoever makes it hold must then call wake.
 func (m *member) await(ready func() bool) {
-	for !Spin(ready) {
+	for !Spin(patience, ready) {
 		m.asleep.Store(true)
 		if ready() && m.asleep.Swap(false) {
 			return
@@ -132,8 +132,8 @@ func (m *member) wake() {
 	}
 }
 
-// Spin reports whether ready came to hold before patience ran out.
-func Spin(ready func() bool) bool {
+// Spin reports whether ready came to hold before some patience ran out.
+func Spin(patience time.Duration, ready func() bool) bool {
 	var start time.Time
 	for range maxClocks {
 		for range spinsPerClock {

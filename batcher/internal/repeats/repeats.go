@@ -16,18 +16,18 @@ import (
 
 // Finder remembers the work of earlier flushes. The zero value is ready to use.
 type Finder struct {
-	tape       *tape.Tape
-	keys       flat.Interner
-	firstOf    []int32        // by key: an entry
-	rows       flat.Numbering // the keys of single rows of tables, which are the commonest by far
-	firstOfRow []int32
-	table      table
-	entries    []entry // by place in tape.Repeatable
-	begun      int     // the first of those in this flush
-	fresh      int     // and in this call of Find
-	isRevised  bool
-	key        []uint64
-	shared     []planning.Shared
+	tape           *tape.Tape
+	keys           flat.Interner
+	firstOf        []int32        // by key: an entry
+	rows           flat.Numbering // the keys of single rows of tables, which are the commonest by far
+	firstOfRow     []int32
+	table          table
+	entries        []entry // by place in tape.Repeatable
+	begun          int     // the first of those in this flush
+	fresh          int     // and in this call of Find
+	isStale        bool    // that has changed what an earlier one went by
+	key            []uint64
+	shared, before []planning.Shared
 }
 
 // table is the latest that a row was looked up in, with a number for its slot and its version.
@@ -56,13 +56,16 @@ func (f *Finder) Begin() { f.begun, f.shared = len(f.entries), f.shared[:0] }
 // Find returns, in order, the shared ones of the flush's nodes so far. It reports whether they differ
 // from those of the call before by more than being more. Only a first flush may take several calls.
 func (f *Finder) Find(t *tape.Tape) (nodes []planning.Shared, isRevised bool) {
-	f.tape, f.isRevised = t, false
-	f.extend()
-	if isRevised = f.isRevised; isRevised {
-		f.Truncate(0)
-		f.extend()
+	known, seen := len(f.shared), len(f.entries)
+	f.tape, f.isStale = t, false
+	if f.extend(); !f.isStale {
+		return f.shared, false
 	}
-	return f.shared, isRevised
+	f.before = append(f.before[:0], f.shared[:known]...)
+	f.Truncate(0)
+	f.extend()
+	old, _ := slices.BinarySearchFunc(f.shared, t.Repeatable[seen], func(s planning.Shared, id int32) int { return int(s.Node - id) })
+	return f.shared, !slices.Equal(f.shared[:old], f.before)
 }
 
 func (f *Finder) extend() {
@@ -116,7 +119,7 @@ func (f *Finder) mark(at int32, more flags) {
 	e := &f.entries[at]
 	if added := more &^ e.flags; added != 0 && int(at) >= f.begun && int(at) < f.fresh {
 		isListed := e.original != at || f.tape.Nodes[f.tape.Repeatable[at]].Flags&tape.Defined != 0
-		f.isRevised = f.isRevised || e.flags&costly == 0 || added&shared != 0 && !isListed
+		f.isStale = f.isStale || e.flags&costly == 0 || added&shared != 0 && !isListed
 	}
 	e.flags |= more
 }

@@ -2,7 +2,6 @@
 package eval
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/shoal-ml/shoal/batcher"
@@ -21,8 +20,7 @@ type Evaluator struct {
 	tape   *tape.Tape
 	rt     device.Runtime
 	verify bool
-	stride int    // the nodes between two looks ahead, or 0
-	ring   func() // lookAhead, bound once
+	ahead  lookahead
 	plan   plan.Plan
 	gather plan.Gatherer
 }
@@ -36,35 +34,17 @@ type Stats struct {
 // New returns an evaluator, whose memory is freed if it is dropped.
 func New(t *tape.Tape, rt device.Runtime, strategy batcher.Strategy, cfg planning.Config) *Evaluator {
 	e := &Evaluator{Planner: batcher.New(t, strategy, cfg), tape: t, rt: rt, verify: cfg.Verify}
-	e.Memory, e.ring = device.NewHoldings(e, rt), e.lookAhead
-	if cfg.Runs(planning.Lookahead) {
-		e.stride = cmp.Or(cfg.Stride, strideOn(rt.Info(), cfg))
-	}
+	e.Memory = device.NewHoldings(e, rt)
+	e.ahead.init(t, e.Planner, rt.Info(), cfg)
 	return e
-}
-
-// strideOn returns 0 unless a core is likely to be idle while a graph is recorded. A CPU's are
-// then busy with the last backward pass, or with a server's requests.
-func strideOn(info device.Info, cfg planning.Config) int {
-	if info.Threads < 2 || info.Card == "" && (!cfg.Inference || cfg.Transient) {
-		return 0
-	}
-	return 1024 // a smaller graph would not repay waking a thread
-}
-
-func (e *Evaluator) lookAhead() {
-	if e.Planner.LookAhead() {
-		e.tape.SetAlarm(e.stride, e.ring)
-	}
 }
 
 // Reset empties the tape, and frees all values.
 func (e *Evaluator) Reset() {
 	e.Planner.Reset()
+	nodes := len(e.tape.Nodes)
 	e.tape.Reset()
-	if e.stride > 0 {
-		e.tape.SetAlarm(e.stride, e.ring)
-	}
+	e.ahead.begin(nodes)
 	e.Memory.Release()
 	e.Stats = Stats{}
 }
