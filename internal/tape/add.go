@@ -16,7 +16,7 @@ type shortCuts struct {
 func (t *Tape) AddCopy(of *Node, attr uint32, s ShapeID, a, b int32) (id int32) {
 	switch op := of.Op; {
 	case of.Flags != Varying || !s.IsVector() || t.inDefinition:
-	case op == Elem || op == Part:
+	case op == Elem || op == Part || op == Result:
 		if t.CanExtend(max(a, b)) {
 			return t.Put(op, of.Fn, attr, s, a, b)
 		}

@@ -21,6 +21,8 @@ func (a *lookahead) init(t *tape.Tape, planner planning.Planner, info device.Inf
 	case !cfg.Runs(planning.Lookahead):
 	case cfg.Stride > 0:
 		a.stride, a.least = cfg.Stride, cfg.Stride
+	case hasIdleCore && cfg.Transient: // its nodes are copies, which come slowly
+		a.stride, a.least = 1<<9, 3<<10
 	case hasIdleCore:
 		a.stride, a.least = 1<<10, 12<<10
 	}

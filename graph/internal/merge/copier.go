@@ -15,11 +15,13 @@ type copier struct {
 	stores  []store
 	err     error
 
-	definitions []tape.Definition
+	definitions []definition
+	args        []int32 // of the nodes that are being copied
 
 	// The request being copied.
 	r             *Request
 	ownSlots      []int32 // by its slot: the merged one plus 1, or 0
+	copies        []int32 // by its node: the id on the merged tape, plus 1; all 0 between requests
 	borrowed      []int32 // its nodes outside the piece that have a copy
 	kept, carried []int32
 }
@@ -39,6 +41,7 @@ func (c *copier) reset() {
 func (c *copier) copyPiece(r *Request) {
 	c.r, c.ownSlots = r, flat.Zeroed(c.ownSlots[:0], len(r.tape.Params))
 	c.borrowed, c.kept, c.carried = c.borrowed[:0], c.kept[:0], c.carried[:0]
+	c.copies = flat.Zeroed(c.copies, len(r.nodes))
 	piece := r.todo[r.next:r.end]
 	for _, id := range piece {
 		c.copyListed(id)
@@ -55,7 +58,7 @@ func (c *copier) copyPiece(r *Request) {
 	}
 	for _, ids := range [...][]int32{piece, c.borrowed} {
 		for _, id := range ids {
-			r.nodes[id].merged = 0
+			c.copies[id] = 0
 		}
 	}
 	c.r = nil
@@ -73,10 +76,10 @@ func (c *copier) copyListed(id int32) {
 	}
 	if own.addr != 0 {
 		first, end := c.argsOf(n)
-		own.merged = c.to.Add(tape.Append, 0, c.to.AddAttrs(int(own.addr)), c.shapeOf(n), first, end) + 1
+		c.copies[id] = c.to.Add(tape.Append, 0, c.to.AddAttrs(int(own.addr)), c.shapeOf(n), first, end) + 1
 		return
 	}
-	own.merged = c.copy(n) + 1
+	c.copies[id] = c.copy(n) + 1
 	switch {
 	case r.isKept(id):
 		c.kept = append(c.kept, id)
@@ -90,7 +93,7 @@ func (c *copier) storeAll(ids []int32) {
 		c.err = c.r.placeAll(ids)
 	}
 	for _, id := range ids {
-		c.stores = append(c.stores, store{c.r.nodes[id].merged - 1, c.r.nodes[id].addr})
+		c.stores = append(c.stores, store{c.copies[id] - 1, c.r.nodes[id].addr})
 	}
 }
 
@@ -99,7 +102,7 @@ func (c *copier) idOf(id int32) int32 {
 	if id == tape.NoArg {
 		return tape.NoArg
 	}
-	if merged := c.r.nodes[id].merged; merged > 0 {
+	if merged := c.copies[id]; merged > 0 {
 		return merged - 1
 	}
 	return c.borrow(id)
@@ -115,7 +118,7 @@ func (c *copier) borrow(id int32) (merged int32) {
 	default:
 		merged = c.copy(n)
 	}
-	c.borrowed, c.r.nodes[id].merged = append(c.borrowed, id), merged+1
+	c.borrowed, c.copies[id] = append(c.borrowed, id), merged+1
 	return merged
 }
 
@@ -128,10 +131,9 @@ func (c *copier) copy(n *tape.Node) int32 {
 	case n.Op == tape.Param:
 		return c.param(n)
 	case n.Op == tape.Result:
-		return to.Add(tape.Result, 0, attr, c.shapeOf(n), int32(len(to.Nodes))-int32(attr), tape.NoArg)
+		return to.AddCopy(n, attr, c.shapeOf(n), int32(len(to.Nodes))-int32(attr), tape.NoArg)
 	case n.Op == tape.Call:
-		d, _ := from.DefinitionOf(n)
-		attr = to.CopyCallAttrs(from.AttrsOf(n), c.definition(d))
+		attr = c.callAttrs(n)
 	case n.Op.HasAttrs():
 		attr, to.Attrs = uint32(len(to.Attrs)), append(to.Attrs, from.AttrsOf(n)...)
 		if n.Op.ReadsParam() {
@@ -151,14 +153,16 @@ func (c *copier) argsOf(n *tape.Node) (a, b int32) {
 	if !n.Op.Variadic() {
 		return c.idOf(n.Args[0]), c.idOf(n.Args[1])
 	}
-	args := c.r.tape.ArgsOf(n)
-	for _, id := range args { // old ones may add arguments of their own
-		c.idOf(id)
+	outer := len(c.args)
+	for _, id := range c.r.tape.ArgsOf(n) {
+		merged := c.copies[id] - 1
+		if merged < 0 {
+			merged = c.borrow(id) // which may add arguments of its own
+		}
+		c.args = append(c.args, merged)
 	}
 	first := len(c.to.Args)
-	for _, id := range args {
-		c.to.Args = append(c.to.Args, c.idOf(id))
-	}
+	c.to.Args, c.args = append(c.to.Args, c.args[outer:]...), c.args[:outer]
 	return int32(first), int32(len(c.to.Args))
 }
 

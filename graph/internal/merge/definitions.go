@@ -12,21 +12,34 @@ import (
 // maxDefinitions bounds the copies that one is compared with.
 const maxDefinitions = 64
 
-// definition returns the copy of one, which the piece's first call finds or makes.
-func (c *copier) definition(d tape.Definition) tape.Definition {
-	first, end := &c.r.nodes[d.First], &c.r.nodes[d.Return]
-	if end.merged == 0 {
-		copied := c.findDefinition(d)
-		first.merged, end.merged, c.borrowed = copied.First+1, copied.Return+1, append(c.borrowed, d.First, d.Return)
-	}
-	return tape.Definition{First: first.merged - 1, Return: end.merged - 1}
+// definition is a copy.
+type definition struct {
+	tape.Definition
+	work  tape.Work
+	attrs uint32 // of its calls, if they draw nothing
 }
 
-func (c *copier) findDefinition(d tape.Definition) tape.Definition {
+// callAttrs returns those of the copy of a Call. The piece's first call finds or makes the copy of the
+// definition, whose number then stands for the copy of its Return.
+func (c *copier) callAttrs(call *tape.Node) uint32 {
 	from := c.r.tape
-	for _, copied := range c.definitions {
-		if c.to.WorkOfCall(copied) == from.WorkOfCall(d) && c.isCopy(copied, d) {
-			return copied
+	d, draws := from.DefinitionOf(call)
+	if c.copies[d.Return] == 0 {
+		number := c.findDefinition(d)
+		c.copies[d.Return], c.borrowed = int32(number+1), append(c.borrowed, d.Return)
+	}
+	copied := &c.definitions[c.copies[d.Return]-1]
+	if from.Attrs[draws-1] == 0 {
+		return copied.attrs
+	}
+	return c.to.CopyCallAttrs(from.AttrsOf(call), copied.Definition)
+}
+
+func (c *copier) findDefinition(d tape.Definition) (number int) {
+	from, work := c.r.tape, c.r.tape.WorkOfCall(d)
+	for i := range min(len(c.definitions), maxDefinitions) {
+		if copied := &c.definitions[i]; copied.work == work && c.isCopy(copied.Definition, d) {
+			return i
 		}
 	}
 	for id := d.First; id <= d.Return; id++ { // its parameters come first, so that its nodes lie end to end
@@ -40,10 +53,8 @@ func (c *copier) findDefinition(d tape.Definition) tape.Definition {
 	for id := d.First; id <= d.Return; id++ {
 		copied.Return = c.idOf(id)
 	}
-	if len(c.definitions) < maxDefinitions {
-		c.definitions = append(c.definitions, copied)
-	}
-	return copied
+	c.definitions = append(c.definitions, definition{copied, work, c.to.CallAttrs(copied, nil, nil)})
+	return len(c.definitions) - 1
 }
 
 // isCopy reports whether a definition of the merged tape computes what one of the request does.

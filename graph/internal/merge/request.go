@@ -33,7 +33,6 @@ type node struct {
 	original int32     // the node of an earlier read that it repeats, plus 1
 
 	lastReader int32 // in the read that computes it; 0 for none, or forGood
-	merged     int32 // during a flush: its id on the merged tape, plus 1
 
 	role     role
 	context  uint16
