@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -27,7 +28,10 @@ type backend struct {
 	owned  []func() error // destroys them
 
 	background background
-	isLost     atomic.Bool // which can be read while that holds mu
+	// These can be read while another goroutine holds mu.
+	isLost    atomic.Bool
+	planned   atomic.Int64 // the ring's sealed slots after the latest plan
+	hasSummed atomic.Bool
 
 	mu          sync.Mutex // guards the rest, and keeps each plan's commands together
 	lost        error
@@ -88,7 +92,11 @@ func (b *backend) tryRun(p *plan.Plan) (queued bool, err error) {
 	if err := b.queue(rest); err != nil {
 		return false, err
 	}
-	return true, b.ring.seal()
+	if b.ring.used > 0 {
+		err = b.ring.seal()
+		b.planned.Store(b.ring.sealed)
+	}
+	return true, err
 }
 
 func (b *backend) hasRoomFor(work *table.Work) bool {
@@ -130,21 +138,31 @@ func (b *backend) issue(c *table.Command) error {
 	return b.ctx.Launch(b.stream, b.kernel, c.Launch)
 }
 
-// Wait waits without the lock, so that other goroutines can go on queueing.
+// Wait waits for the latest plan's event, and so for no plan that is translated or queued meanwhile.
+// A sum has no event, and its call may hang.
 func (b *backend) Wait() error {
 	b.background.catchUp()
-	b.mu.Lock()
-	sealed, err := b.ring.sealed, b.lost
-	b.mu.Unlock()
-	if err != nil {
-		return err
+	sealed := b.planned.Load()
+	wait := func() error { return b.ctx.WaitEvent(b.ring.slot(sealed - 1).done) }
+	if sealed == 0 || b.hasSummed.Load() || b.isLost.Load() {
+		if err := b.call(func() error { return nil }); err != nil {
+			return err
+		}
+		wait = b.drain
 	}
-	err = inContext(b.ctx, b.drain)
+	if err := inContext(b.ctx, wait); err != nil || b.isLost.Load() {
+		return b.fail(err)
+	}
+	b.ring.retire(sealed)
+	return nil
+}
 
+// fail loses the device for a reason, unless it is lost already.
+func (b *backend) fail(err error) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.lost == nil && b.note(err) == nil {
-		b.ring.retire(sealed)
+	if b.lost == nil {
+		return b.note(err)
 	}
 	return b.lost
 }
@@ -153,9 +171,9 @@ func (b *backend) drain() error { return b.ctx.WaitStream(b.stream) }
 
 // Close releases even a lost device, and then reports the loss.
 func (b *backend) Close() error {
-	if err := b.Wait(); err != nil {
-		_ = inContext(b.ctx, b.drain) // work from before the loss may still be running
-		_ = b.release()               // a broken context only repeats its error
+	err := b.Wait()
+	if err := cmp.Or(err, inContext(b.ctx, b.drain)); err != nil { // work from before a loss may still be running
+		_ = b.release() // a broken context only repeats its error
 		return err
 	}
 	return b.release()

@@ -47,6 +47,7 @@ func (b *backend) Sum(l device.Link, to, from plan.Addr, floats int) error {
 	b.background.catchUp()
 	return b.call(func() error {
 		b.counters.NCCLCalls++
+		b.hasSummed.Store(true)
 		return b.ctx.AllReduce(b.stream, l.(*link).comm, to, from, floats)
 	})
 }

@@ -65,7 +65,7 @@ type rig struct {
 	futurePTX     bool
 	libraries     []string      // in place of those that the device asks for
 	isFull        *atomic.Bool  // if set, the card has no memory while it is true
-	waits         *sync.RWMutex // if set, the stream is not done while it is locked
+	waits         *sync.RWMutex // if set, no event is done while it is locked
 }
 
 type disguisedContext struct {
@@ -99,12 +99,12 @@ func (c disguisedContext) Alloc(bytes int64) (plan.Addr, error) {
 	return c.Context.Alloc(bytes)
 }
 
-func (c disguisedContext) WaitStream(s driver.Stream) error {
+func (c disguisedContext) WaitEvent(e driver.Event) error {
 	if c.rig.waits != nil {
 		c.rig.waits.RLock()
 		defer c.rig.waits.RUnlock()
 	}
-	return c.Context.WaitStream(s)
+	return c.Context.WaitEvent(e)
 }
 
 func (r rig) Card(ordinal int) (driver.Card, error) {

@@ -3,6 +3,8 @@ package cuda
 import (
 	"errors"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/shoal-ml/shoal/cuda/internal/driver"
 	"github.com/shoal-ml/shoal/cuda/internal/table"
@@ -23,8 +25,10 @@ type ring struct {
 
 	// These count slots from the beginning: number n is slots[n%len(slots)].
 	// Number sealed is the one being filled, and has used bytes taken.
-	sealed, retired int64
-	used            int
+	sealed   int64
+	used     int
+	retired  atomic.Int64
+	retiring sync.Mutex // retire alone needs no lock of the caller's
 
 	stalls int64
 }
@@ -130,11 +134,11 @@ func (r *ring) take(bytes int) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if r.sealed-r.retired == int64(len(r.slots)) {
-		if err := r.awaitOldest(); err != nil {
+	if retired := r.retired.Load(); r.sealed-retired == int64(len(r.slots)) {
+		if err := r.await(retired); err != nil {
 			return nil, err
 		}
-		r.retire(r.retired + 1)
+		r.retire(retired + 1)
 	}
 	free := r.slot(r.sealed).memory[r.used:]
 	bytes = min(bytes, len(free))
@@ -144,9 +148,6 @@ func (r *ring) take(bytes int) ([]byte, error) {
 
 // seal ends the filling of a slot. Every plan ends with it.
 func (r *ring) seal() error {
-	if r.used == 0 {
-		return nil
-	}
 	done := r.slot(r.sealed).done
 	r.sealed, r.used = r.sealed+1, 0
 	return r.ctx.Record(r.stream, done)
@@ -154,15 +155,15 @@ func (r *ring) seal() error {
 
 // isBusy reports whether the device has yet to finish its plans.
 func (r *ring) isBusy() (bool, error) {
-	if r.retired == r.sealed {
+	if r.retired.Load() == r.sealed {
 		return false, nil
 	}
 	reached, err := r.ctx.Reached(r.slot(r.sealed - 1).done)
 	return !reached, err
 }
 
-func (r *ring) awaitOldest() error {
-	done := r.slot(r.retired).done
+func (r *ring) await(n int64) error {
+	done := r.slot(n).done
 	if reached, err := r.ctx.Reached(done); reached || err != nil {
 		return err
 	}
@@ -172,8 +173,10 @@ func (r *ring) awaitOldest() error {
 
 // retire delivers and frees the slots before number n, which the device has finished with.
 func (r *ring) retire(n int64) {
-	for ; r.retired < n; r.retired++ {
-		s := r.slot(r.retired)
+	r.retiring.Lock()
+	defer r.retiring.Unlock()
+	for ; r.retired.Load() < n; r.retired.Add(1) {
+		s := r.slot(r.retired.Load())
 		for _, d := range s.deliveries {
 			copy(d.to, d.from)
 		}
