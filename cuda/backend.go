@@ -92,10 +92,8 @@ func (b *backend) tryRun(p *plan.Plan) (queued bool, err error) {
 	if err := b.queue(rest); err != nil {
 		return false, err
 	}
-	if b.ring.used > 0 {
-		err = b.ring.seal()
-		b.planned.Store(b.ring.sealed)
-	}
+	err = b.ring.endPlan()
+	b.planned.Store(b.ring.sealed)
 	return true, err
 }
 

@@ -134,11 +134,8 @@ func (r *ring) take(bytes int) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if retired := r.retired.Load(); r.sealed-retired == int64(len(r.slots)) {
-		if err := r.await(retired); err != nil {
-			return nil, err
-		}
-		r.retire(retired + 1)
+	if err := r.makeRoom(); err != nil {
+		return nil, err
 	}
 	free := r.slot(r.sealed).memory[r.used:]
 	bytes = min(bytes, len(free))
@@ -146,7 +143,26 @@ func (r *ring) take(bytes int) ([]byte, error) {
 	return free[:bytes], nil
 }
 
-// seal ends the filling of a slot. Every plan ends with it.
+// makeRoom retires the oldest slot if that is the one to be filled.
+func (r *ring) makeRoom() error {
+	if retired := r.retired.Load(); r.sealed-retired == int64(len(r.slots)) {
+		if err := r.await(retired); err != nil {
+			return err
+		}
+		r.retire(retired + 1)
+	}
+	return nil
+}
+
+// endPlan gives a plan its event, even one that has copied nothing, as for cuBLAS alone.
+func (r *ring) endPlan() error {
+	if err := r.makeRoom(); err != nil {
+		return err
+	}
+	return r.seal()
+}
+
+// seal ends the filling of a slot.
 func (r *ring) seal() error {
 	done := r.slot(r.sealed).done
 	r.sealed, r.used = r.sealed+1, 0
