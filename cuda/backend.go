@@ -92,9 +92,11 @@ func (b *backend) tryRun(p *plan.Plan) (queued bool, err error) {
 	if err := b.queue(rest); err != nil {
 		return false, err
 	}
-	err = b.ring.endPlan()
+	if err := b.ring.endPlan(); err != nil {
+		return false, err
+	}
 	b.planned.Store(b.ring.sealed)
-	return true, err
+	return true, nil
 }
 
 func (b *backend) hasRoomFor(work *table.Work) bool {

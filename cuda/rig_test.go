@@ -66,6 +66,8 @@ type rig struct {
 	libraries     []string      // in place of those that the device asks for
 	isFull        *atomic.Bool  // if set, the card has no memory while it is true
 	waits         *sync.RWMutex // if set, no event is done while it is locked
+	// If set, it is told of each Launch, Record and Leave before that is made. Its error fails the first two.
+	before func(call string) error
 }
 
 type disguisedContext struct {
@@ -105,6 +107,32 @@ func (c disguisedContext) WaitEvent(e driver.Event) error {
 		defer c.rig.waits.RUnlock()
 	}
 	return c.Context.WaitEvent(e)
+}
+
+func (c disguisedContext) announce(call string) error {
+	if c.rig.before == nil {
+		return nil
+	}
+	return c.rig.before(call)
+}
+
+func (c disguisedContext) Launch(s driver.Stream, k driver.Kernel, l driver.Launch) error {
+	if err := c.announce("Launch"); err != nil {
+		return err
+	}
+	return c.Context.Launch(s, k, l)
+}
+
+func (c disguisedContext) Record(s driver.Stream, e driver.Event) error {
+	if err := c.announce("Record"); err != nil {
+		return err
+	}
+	return c.Context.Record(s, e)
+}
+
+func (c disguisedContext) Leave() error {
+	_ = c.announce("Leave")
+	return c.Context.Leave()
 }
 
 func (r rig) Card(ordinal int) (driver.Card, error) {

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/plan"
 )
 
 // isIdle reports whether the card has done all that is in the stream.
@@ -39,4 +41,42 @@ func TestWaitCoversAPlanOfOneWideProduct(t *testing.T) {
 	}
 	got, err := x.Values()
 	must(t, errors.Join(err, differ(got, []float32{847, 1234}, 0)))
+}
+
+// startRead queues a plan whose download is 7.
+func startRead(t *testing.T, b *backend) (addr plan.Addr, into []float32) {
+	addr, err := b.Alloc(4)
+	must(t, err)
+	var p plan.Plan
+	into = make([]float32, 1)
+	p.Upload(addr, []float32{7})
+	p.Download(addr, into)
+	must(t, b.Run(&p))
+	return addr, into
+}
+
+// The wait comes between the failure of a later plan and the loss of the device.
+func TestWaitIgnoresAnEventThatWasNotRecorded(t *testing.T) {
+	r, hooks := simRig(t), map[string]func() error{}
+	r.before = func(call string) error {
+		hook := hooks[call]
+		if delete(hooks, call); hook == nil {
+			return nil
+		}
+		return hook()
+	}
+	d, err := r.tryOpen()
+	must(t, err)
+	addr, got := startRead(t, d.backend)
+	hooks["Record"] = func() error { return errors.New("no event") }
+	hooks["Leave"] = func() error {
+		if err := errors.Join(d.backend.Wait(), differ(got, []float32{7}, 0)); err != nil {
+			t.Error(err)
+		}
+		return nil
+	}
+	err = d.backend.Run(&plan.Plan{Uploads: []plan.Transfer{{Addr: addr, Host: []float32{8}}}})
+	if !errors.Is(err, exec.ErrDeviceLost) || !errors.Is(d.Close(), exec.ErrDeviceLost) {
+		t.Errorf("got %v, want ErrDeviceLost", err)
+	}
 }
