@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"sync"
 	"time"
-	"weak"
 
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph/internal/dispatch"
@@ -64,10 +63,7 @@ func NewServer(dev *exec.Device, options ...Option) *Server {
 	}
 	s.scale = merge.ScaleOf(s.rt, s.planning)
 	s.places, s.queue = make(chan struct{}, s.limits.running), dispatch.NewQueue(s.scale, s.limits.flush)
-	server, wake := weak.Make(s), s.wake
-	for range s.scale.Flushes {
-		s.flushers.Go(func() { new(flusher).serve(server, wake) })
-	}
+	s.startFlushers()
 	s.dropped = runtime.AddCleanup(s, func(wake chan struct{}) { close(wake) }, s.wake)
 	return s
 }

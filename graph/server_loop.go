@@ -3,6 +3,7 @@ package graph
 import (
 	"cmp"
 	"runtime"
+	"sync"
 	"time"
 	"weak"
 
@@ -28,11 +29,23 @@ func (s *Server) await(r *request) {
 // trimEvery is how long buffers lie unused before the server lets go of them.
 const trimEvery = 3 * time.Second
 
-// flusher is one of a server's goroutines, with what it alone uses.
+// flusher is one of a server's goroutines, with its buffers.
 type flusher struct {
 	flush   dispatch.Flush
 	merger  *merge.Merger // nil until it is needed
+	peers   *sync.RWMutex // of that; nil if it is the server's only one
 	trimmed time.Time
+}
+
+func (s *Server) startFlushers() {
+	var peers *sync.RWMutex
+	if s.scale.Flushes > 1 {
+		peers = new(sync.RWMutex)
+	}
+	server, wake := weak.Make(s), s.wake
+	for range s.scale.Flushes {
+		s.flushers.Go(func() { (&flusher{peers: peers}).serve(server, wake) })
+	}
 }
 
 // serve flushes until the server is closed and drained. While it is idle it does not keep
@@ -84,6 +97,7 @@ func (f *flusher) compute(s *Server) (t dispatch.Times) {
 	start := time.Now()
 	if f.merger == nil {
 		f.merger = merge.New(s.rt, s.strategy, s.planning)
+		f.merger.Peers = f.peers
 	}
 	weights := &s.rt.Locks().Weights
 	weights.RLock()

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/shoal-ml/shoal/batcher"
@@ -18,6 +19,8 @@ import (
 type Merger struct {
 	Scale
 	Tally
+	// Peers, if set, is shared by mergers that run side by side. Each read-locks it while it has scratch.
+	Peers *sync.RWMutex
 
 	copier
 	eval   *eval.Evaluator
@@ -73,7 +76,7 @@ func (m *Merger) Compute(r *Request) error {
 
 // Flush starts the piece that has been cut of each request, or sets its Err.
 func (m *Merger) Flush(batch []*Request) {
-	err := m.try(batch)
+	err := m.tryAmongPeers(batch)
 	switch half := len(batch) / 2; {
 	case err == nil:
 	case half > 0: // one request may be to blame, as by closed parameters or by its size
@@ -84,6 +87,22 @@ func (m *Merger) Flush(batch []*Request) {
 	default:
 		batch[0].Err = err
 	}
+}
+
+// tryAmongPeers blames no request for the memory that the plans of other mergers take.
+func (m *Merger) tryAmongPeers(batch []*Request) error {
+	if m.Peers == nil {
+		return m.try(batch)
+	}
+	m.Peers.RLock()
+	err := m.try(batch)
+	m.Peers.RUnlock()
+	if len(batch) > 1 || !errors.Is(err, device.ErrOutOfMemory) {
+		return err
+	}
+	m.Peers.Lock()
+	defer m.Peers.Unlock()
+	return m.try(batch)
 }
 
 func (m *Merger) try(batch []*Request) error {
