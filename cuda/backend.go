@@ -150,10 +150,12 @@ func (b *backend) Wait() error {
 		}
 		wait = b.drain
 	}
-	if err := inContext(b.ctx, wait); err != nil || b.isLost.Load() {
+	if err := inContext(b.ctx, wait); err != nil {
 		return b.fail(err)
 	}
-	b.ring.retire(sealed)
+	if b.ring.retire(sealed); b.isLost.Load() {
+		return b.fail(nil)
+	}
 	return nil
 }
 
@@ -210,5 +212,6 @@ func (b *backend) note(err error) error {
 	}
 	b.lost = fmt.Errorf("%s: %w: %w", b.info.Name, device.ErrLost, err)
 	b.isLost.Store(true)
+	b.ring.abandon()
 	return b.lost
 }

@@ -200,3 +200,12 @@ func (r *ring) retire(n int64) {
 		s.deliveries = s.deliveries[:0]
 	}
 }
+
+// abandon drops all downloads, since a caller who has had an error may use their memory again.
+func (r *ring) abandon() {
+	r.retiring.Lock()
+	defer r.retiring.Unlock()
+	for i := range r.slots {
+		r.slots[i].deliveries = nil
+	}
+}

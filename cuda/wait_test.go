@@ -2,7 +2,9 @@ package cuda
 
 import (
 	"errors"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
@@ -79,4 +81,27 @@ func TestWaitIgnoresAnEventThatWasNotRecorded(t *testing.T) {
 	if !errors.Is(err, exec.ErrDeviceLost) || !errors.Is(d.Close(), exec.ErrDeviceLost) {
 		t.Errorf("got %v, want ErrDeviceLost", err)
 	}
+}
+
+// One wait is about to deliver a download when the device is lost, and another then fails.
+func TestNothingIsDeliveredAfterAWaitHasFailed(t *testing.T) {
+	const aWhile, reused = 50 * time.Millisecond, 9
+	d, err := simRig(t).tryOpen()
+	must(t, err)
+	b := d.backend
+	_, into := startRead(t, b)
+	var waits sync.WaitGroup
+	b.ring.retiring.Lock()
+	waits.Go(func() { _ = b.Wait() })
+	time.Sleep(aWhile)
+	waits.Go(func() {
+		_ = b.fail(errors.New("a fault"))
+		wantError(t, b.Wait(), "a fault")
+		into[0] = reused
+	})
+	time.Sleep(aWhile)
+	b.ring.retiring.Unlock()
+	waits.Wait()
+	wantError(t, d.Close(), "a fault")
+	must(t, differ(into, []float32{reused}, 0))
 }
