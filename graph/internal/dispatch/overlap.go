@@ -15,15 +15,19 @@ type overlap struct {
 	perNode, wait float64
 }
 
-// leastShare repays the waking of a thread.
-const leastShare = 250 * time.Microsecond
+const (
+	// leastShare repays the waking of a thread.
+	leastShare = 250 * time.Microsecond
+	// leastNodes bounds it too, since a flush of fewer takes a time that does not depend on them.
+	leastNodes = 64
+)
 
 // share returns that number of nodes, which is infinite where flushes do not overlap.
 func (o *overlap) share() float64 {
 	if o.flushers == 1 || o.perNode == 0 {
 		return math.Inf(1)
 	}
-	return max(o.wait, leastShare.Seconds()) / o.perNode
+	return max(max(o.wait, leastShare.Seconds())/o.perNode, leastNodes)
 }
 
 // most returns how many of some waiting nodes a flush is to take, if it leaves some flushers idle.

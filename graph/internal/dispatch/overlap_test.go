@@ -71,3 +71,12 @@ func TestLargeReadsHaveOneFlushAtATime(t *testing.T) {
 		t.Errorf("large reads start the flushes %v, and a small one then %v", large, small)
 	}
 }
+
+func TestTinyReadsShareAFlushOnASlowHost(t *testing.T) {
+	const nodes = 5
+	o := overlap{flushers: 3}
+	o.measure(nodes, Times{Host: time.Millisecond})
+	if most := o.most(4*nodes, 2); most != 4*nodes || o.share() <= nodes {
+		t.Errorf("a flush takes %d nodes of %d, and a share is %g", most, 4*nodes, o.share())
+	}
+}
