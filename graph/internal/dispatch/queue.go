@@ -23,7 +23,7 @@ type Read struct {
 }
 
 // Flushes of small reads, which are computed whole, take turns with flushes of a piece of each of
-// some large ones. So a small read waits for one piece at most.
+// some large ones. So a small read waits for one piece at most, or two where flushes overlap.
 const (
 	smallRead  = 5 * time.Millisecond
 	smallFlush = 100 * time.Millisecond
