@@ -80,11 +80,14 @@ func TestAgainstLivePython(t *testing.T) {
 		}
 		add(name, name, fetch)
 	}
+	withHead := func(name string, head pretrained.Option) *pretrained.Model {
+		return tiny(t, dev, name, pretrained.Truncate(), head, pretrained.Under(graph.NewParams(dev, graph.Seed(1)), "model"))
+	}
 	for _, name := range tinyNames() {
 		addSaved(name, tiny(t, dev, name, pretrained.Truncate()))
 		if !strings.HasPrefix(name, "qwen3") {
-			addSaved(name+"-texts", tiny(t, dev, name, pretrained.Truncate(), pretrained.TextLabels("no", "yes")))
-			addSaved(name+"-tokens", tiny(t, dev, name, pretrained.Truncate(), pretrained.TokenLabels("O", "B-X", "I-X")))
+			addSaved(name+"-texts", withHead(name, pretrained.TextLabels("no", "yes")))
+			addSaved(name+"-tokens", withHead(name, pretrained.TokenLabels("O", "B-X", "I-X")))
 		}
 	}
 

@@ -54,11 +54,15 @@ def encoder_cases(model: Any, tokenizer: Any) -> list[Case]:
 
 
 def save_gradients(model: Any, tokenizer: Any, path: Path) -> None:
-    """The loss is the sum of cos(i) times element i of the output for SENTENCE."""
-    hidden, logits = forward(model, tokenizer(SENTENCE, truncation=True, return_tensors="pt"))
+    """The loss is the sum of cos(i) times element i of the output for SENTENCE.
+
+    The model becomes float64, since in float32 its own rounding is as large as that of the code under test.
+    """
+    hidden, logits = forward(model.double(), tokenizer(SENTENCE, truncation=True, return_tensors="pt"))
     output = (hidden if logits is None else logits).flatten()
     (output * torch.arange(len(output)).double().cos().float()).sum().backward()
-    save_file({name: torch.zeros_like(p) if p.grad is None else p.grad for name, p in model.named_parameters()}, path)
+    gradients = {name: torch.zeros_like(p) if p.grad is None else p.grad for name, p in model.named_parameters()}
+    save_file({name: gradient.float() for name, gradient in gradients.items()}, path)
 
 
 def embeddings(embedder: Any) -> list[Case]:
