@@ -14,7 +14,7 @@ func TestAFlushOfParsersIsOneLaunch(t *testing.T) {
 		r.wide = 1 << 27
 		d := r.open(t)
 		g := graph.New(d.Device, graph.Inference())
-		params := graph.NewParams(d.Device)
+		params := graph.NewParams(d.Device, graph.Seed(1))
 		parser := model.New(params, corpus.Words, model.Config{Hidden: 8, Layers: 1})
 		for _, p := range params.All() { // a first use uploads the values
 			g.Param(p)

@@ -130,7 +130,7 @@ func TestAGradientSeesTheWeightsOfItsMoment(t *testing.T) {
 
 func TestCheckGradient(t *testing.T) {
 	dev := newDevice(t)
-	g, params := graph.New(dev), graph.NewParams(dev)
+	g, params := graph.New(dev, graph.Seed(1)), graph.NewParams(dev, graph.Seed(1)) // some masks drop every element
 	params.Add("frozen", graph.Dims(2), graph.Glorot()).SetFrozen(true)
 	table := params.AddTable("table", 500, graph.Dims(3), graph.Uniform(0.5, 1))
 	before, err := table.Values()

@@ -19,7 +19,7 @@ func firstValues(t *testing.T, p *graph.Param) []float32 {
 
 func TestInitialDistributions(t *testing.T) {
 	const uniform, normal = 1.8, 3 // their kurtosis
-	params := graph.NewParams(newDevice(t))
+	params := graph.NewParams(newDevice(t), graph.Seed(1))
 	add := func(init graph.Init, dims ...int) *graph.Param { return params.Add("w", graph.Dims(dims...), init) }
 	for name, c := range map[string]struct {
 		param                    *graph.Param

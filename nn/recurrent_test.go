@@ -242,7 +242,7 @@ func TestGraphsShareALayer(t *testing.T) {
 func TestAppendMayOverwriteItsInputs(t *testing.T) {
 	dev := exec.NewCPU()
 	defer dev.Close()
-	g, layer := graph.New(dev), nn.NewBiLSTM(graph.NewParams(dev), 2, 1)
+	g, layer := graph.New(dev), nn.NewBiLSTM(graph.NewParams(dev, graph.Seed(1)), 2, 1)
 	for to := range 3 {
 		all := make([]graph.Expr, 5)
 		xs := all[1:4]
@@ -258,7 +258,7 @@ func TestAppendMayOverwriteItsInputs(t *testing.T) {
 
 func TestABidirectionalTakesAMatrix(t *testing.T) {
 	dev := openCPU(t)
-	g, layers := graph.New(dev), nn.NewBiLSTM(graph.NewParams(dev), 3, 2, nn.Layers(2))
+	g, layers := graph.New(dev, graph.Seed(1)), nn.NewBiLSTM(graph.NewParams(dev, graph.Seed(1)), 3, 2, nn.Layers(2))
 	for _, n := range []int{1, 4, 130} {
 		xs := make([]graph.Expr, n)
 		for i := range xs {

@@ -164,7 +164,7 @@ func TestWordsOfABinaryTreeBatch(t *testing.T) {
 
 func TestWithBiasLeavesTheLayerAloneAndAllocatesNothing(t *testing.T) {
 	dev := openCPU(t)
-	g, a := graph.New(dev), nn.NewAttention(graph.NewParams(dev), 2, 1)
+	g, a := graph.New(dev), nn.NewAttention(graph.NewParams(dev, graph.Seed(1)), 2, 1)
 	data, hidden := []float32{1, 2, 3, 4}, []float32{0, float32(math.Inf(-1))}
 	x, mask := g.Input(graph.Dims(2, 2), data), g.Input(graph.Dims(2), hidden)
 	read, err := graph.Read(a.Apply(x, x), a.WithBias(mask).Apply(x, x), a.Apply(x, x), a.Apply(x, x.Slice(1, 0, 1)))
