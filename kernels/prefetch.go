@@ -1,6 +1,9 @@
 package kernels
 
-import "github.com/shoal-ml/shoal/internal/plan"
+import (
+	"github.com/shoal-ml/shoal/internal/flat"
+	"github.com/shoal-ml/shoal/internal/plan"
+)
 
 // A product is bound by arithmetic, so its tiles have time to fetch the operands that come next.
 // They take a list of addresses, each of which stands for PanelRows floats.
@@ -11,12 +14,16 @@ func (t *task) appendLines(list []plan.Addr, o *operand, lines, terms span) []pl
 	if o.perTerm {
 		vectors, within = terms, lines
 	}
-	step := t.set.PanelRows
-	for v := vectors.lo; v < vectors.hi; v++ {
-		first := t.plan.Addr(o.vectors, v)
-		for i := within.lo; i < within.hi; i += step {
-			list = append(list, first.Plus(i))
-		}
+	step, listed := t.set.PanelRows, len(list)
+	each := ceilDiv(within.len(), step)
+	list = flat.Resized(list, listed+each*vectors.len())
+	if each == 1 { // as for a panel, whose vectors are too short to repay a call each
+		t.addresses(list[listed:], o.vectors, vectors.lo, within.lo)
+		return list
+	}
+	for v := range vectors.len() {
+		lines := plan.Spaced(t.plan.Addr(o.vectors, vectors.lo+v), step, each)
+		t.addresses(list[listed+v*each:][:each], lines, 0, within.lo)
 	}
 	return list
 }

@@ -51,8 +51,22 @@ func resize(table *[]plan.Addr, n int) []plan.Addr {
 // list fills a table with some addresses of a sequence, each moved on by offset floats.
 func (t *task) list(table *[]plan.Addr, s plan.Seq, which span, offset int) []plan.Addr {
 	addrs := resize(table, which.len())
-	for i := range addrs {
-		addrs[i] = t.plan.Addr(s, which.lo+i).Plus(offset)
-	}
+	t.addresses(addrs, s, which.lo, offset)
 	return addrs
+}
+
+// addresses fills dst from a sequence, starting at number first, and moves each on by offset floats.
+// Products call it for every panel, so its loops do not ask how the sequence is stored.
+func (t *task) addresses(dst []plan.Addr, s plan.Seq, first, offset int) {
+	if s.Listed {
+		for i, word := range t.plan.Table(s)[first:][:len(dst)] {
+			dst[i] = plan.Addr(word).Plus(offset)
+		}
+		return
+	}
+	next := t.plan.Addr(s, first).Plus(offset)
+	for i := range dst {
+		dst[i] = next
+		next += plan.Addr(s.Stride)
+	}
 }
