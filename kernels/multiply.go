@@ -30,6 +30,8 @@ type operand struct {
 	size, depth int
 	// panels is the packed copy of a left operand, or 0 if there is none.
 	panels plan.Addr
+	// cached says that the thread has just read a right operand, which is then not prefetched.
+	cached bool
 }
 
 // pitched returns a matrix whose columns lie a pitch apart as an operand.
@@ -143,7 +145,7 @@ func (w *worker) multiply(c plan.Addr, a, b *operand, rows, cols span, accumulat
 		terms, later := a.stretch(i), w.later
 		w.block.Accumulate = accumulate || i > 0
 		w.selectColumns(b, cols, terms)
-		if i+1 < a.stretches() {
+		if i+1 < a.stretches() && !b.cached {
 			w.nextStretch = w.appendLines(w.nextStretch[:0], b, cols, a.stretch(i+1))
 			later = w.nextStretch
 		}

@@ -28,17 +28,15 @@ func (r *runner) runProduct() {
 	parts := r.parts(r.multiplyCycles(a.size, cols, a.depth))
 	bands := min(panels, max(parts/blocks, min(parts, threads)))
 	slices := max(blocks, min(parts/bands, ceilDiv(cols, simd.TileCols)))
-	g := grid{rows: panels, bands: bands, slices: slices}
-	if parts := bands * slices; backwards && blocks == 1 && parts%threads == 0 {
-		g.reverse = parts / threads
-	}
+	g := grid{rows: panels, bands: bands, slices: slices, share: ceilDiv(bands*slices, threads)}
+	g.reverse = backwards && blocks == 1 && bands*slices%threads == 0
 	r.spread(g, (*worker).product)
 }
 
 func (w *worker) product(p part) {
 	a := &w.weight
-	b := operand{vectors: w.in[0], size: w.step.Rows, depth: a.depth}
-	if p.slice+1 < p.slices { // the thread's likely next part
+	b := operand{vectors: w.in[0], size: w.step.Rows, depth: a.depth, cached: p.again}
+	if p.slice+1 < p.slices && !b.cached { // the thread's likely next part
 		w.later = w.appendLines(w.later, &b, piece(b.size, simd.TileCols, p.slice+1, p.slices), a.stretch(0))
 	}
 	w.multiply(w.output(0), a, &b, w.panelRows(p.rows, a.size), p.across(b.size, simd.TileCols), false)

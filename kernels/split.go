@@ -52,21 +52,24 @@ func ceilDiv(a, b int) int { return (a + b - 1) / b }
 // band by band, so a thread has the same rows whenever the grid is the same.
 type grid struct {
 	rows, bands, slices int
-	// reverse, if not 0, numbers each run of that many parts from its end.
-	reverse int
+	// share, if not 0, is the parts that a thread is dealt. With reverse, each share is numbered from its end.
+	share   int
+	reverse bool
 }
 
 // part is one slice of one band.
 type part struct {
 	rows          span
 	slice, slices int
+	again         bool // its thread has had the same slice of another band, if the grid has a share
 }
 
 func (g grid) part(i int) part {
-	if g.reverse > 0 {
-		i += g.reverse - 1 - 2*(i%g.reverse)
+	again := g.share > 0 && i%g.share >= g.slices
+	if g.reverse {
+		i += g.share - 1 - 2*(i%g.share)
 	}
-	return part{piece(g.rows, 1, i/g.slices, g.bands), i % g.slices, g.slices}
+	return part{piece(g.rows, 1, i/g.slices, g.bands), i % g.slices, g.slices, again}
 }
 
 // across returns the part's share of a row's length, cut at multiples of unit.
