@@ -27,6 +27,9 @@ type backend struct {
 	blas   driver.BLAS
 	owned  []func() error // destroys them
 
+	// turn is held, before mu, from when a plan comes until it is queued. The table and the scratch shrink only
+	// under it, with the background idle.
+	turn       sync.Mutex
 	background background
 	// These can be read while another goroutine holds mu.
 	isLost    atomic.Bool
@@ -56,10 +59,20 @@ func (b *backend) Counters() device.Counters {
 }
 
 func (b *backend) Run(p *plan.Plan) error {
+	b.turn.Lock()
+	defer b.turn.Unlock()
 	if b.offer(p) {
 		return nil
 	}
-	return b.call(func() error { return b.run(p) })
+	return b.call(func() error {
+		err := b.run(p)
+		if errors.Is(err, device.ErrOutOfMemory) { // the old table and scratch may be in the way of larger ones
+			if err = b.vacate(0); err == nil {
+				err = b.run(p)
+			}
+		}
+		return err
+	})
 }
 
 func (b *backend) run(p *plan.Plan) error {
@@ -76,18 +89,15 @@ func (b *backend) run(p *plan.Plan) error {
 func (b *backend) tryRun(p *plan.Plan) (queued bool, err error) {
 	start := time.Now()
 	head := b.encoder.Begin(p, b.table.addr, b.scratch.addr)
-	if b.counters.Encoding += time.Since(start); b.hasRoomFor(head) {
+	if b.counters.Encoding += time.Since(start); b.hasRoomFor(head.TableBytes, head.ScratchBytes) {
 		if err := b.queue(head); err != nil {
 			return false, err
 		}
 	}
 	start = time.Now()
 	rest := b.encoder.Finish()
-	if b.counters.Encoding += time.Since(start); !b.hasRoomFor(rest) {
-		if err := b.enlarge(&b.table, rest.TableBytes); err != nil {
-			return false, err
-		}
-		return false, b.enlarge(&b.scratch, rest.ScratchBytes)
+	if b.counters.Encoding += time.Since(start); !b.hasRoomFor(rest.TableBytes, rest.ScratchBytes) {
+		return false, b.makeRoomFor(rest.TableBytes, rest.ScratchBytes)
 	}
 	if err := b.queue(rest); err != nil {
 		return false, err
@@ -97,10 +107,6 @@ func (b *backend) tryRun(p *plan.Plan) (queued bool, err error) {
 	}
 	b.planned.Store(b.ring.sealed)
 	return true, nil
-}
-
-func (b *backend) hasRoomFor(work *table.Work) bool {
-	return work.TableBytes <= b.table.bytes && work.ScratchBytes <= b.scratch.bytes
 }
 
 func (b *backend) queue(work *table.Work) error {

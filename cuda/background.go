@@ -3,8 +3,8 @@ package cuda
 import (
 	"errors"
 	"sync/atomic"
-	"unsafe"
 
+	"github.com/shoal-ml/shoal/cuda/internal/table"
 	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/plan"
 )
@@ -14,7 +14,8 @@ import (
 // loss if anything has to wait for it. So after that has happened, the next few run at once.
 type background struct {
 	*device.Queue
-	from int // the size of a large plan; 0 for none
+	from  int           // the size of a large plan; 0 for none
+	sizer table.Encoder // is used in the caller's turn
 
 	isUnjudged atomic.Bool  // nothing has waited since the last such plan
 	wasBusy    atomic.Bool  // that was unfinished at the latest download since, or there was none
@@ -34,7 +35,14 @@ func (b *backend) offer(p *plan.Plan) bool {
 	case len(p.Downloads) > 0 && g.isUnjudged.Load():
 		g.wasBusy.Store(g.IsBusy() || b.isStreamBusy())
 	}
-	return !b.isLost.Load() && g.Offer(p, isLarge && g.pause.Load() <= 0)
+	if isWorthIt := isLarge && g.pause.Load() <= 0; b.isLost.Load() || !isWorthIt && !g.IsBusy() {
+		return false
+	}
+	if !b.reserve(p) {
+		g.Wait()
+		return false
+	}
+	return g.Offer(p, true)
 }
 
 func (b *backend) isStreamBusy() (isBusy bool) {
@@ -57,6 +65,13 @@ func (g *background) catchUp() {
 	g.Wait()
 }
 
+// reserve reports whether the table and the scratch are enough for a plan in the background, where nobody
+// could be told that the card is full. It enlarges them if it can.
+func (b *backend) reserve(p *plan.Plan) bool {
+	tableBytes, scratchBytes := b.background.sizer.Enough(p)
+	return b.hasRoomFor(tableBytes, scratchBytes) || b.call(func() error { return b.makeRoomFor(tableBytes, scratchBytes) }) == nil
+}
+
 // runInBackground has nobody to return an error to, so any loses the device.
 func (b *backend) runInBackground(p *plan.Plan) {
 	_ = b.call(func() error {
@@ -64,25 +79,11 @@ func (b *backend) runInBackground(p *plan.Plan) {
 		defer func() { b.counters.Encoding = encoding }()
 		err := b.run(p)
 		if errors.Is(err, device.ErrOutOfMemory) {
-			err = b.runFromHost(p)
+			p.Serial = true // which gives the same bits, in the memory that was reserved
+			if err = b.run(p); errors.Is(err, device.ErrOutOfMemory) {
+				return errors.New("internal error: a plan in the background has outgrown its memory")
+			}
 		}
 		return err
 	})
-}
-
-// runFromHost runs a plan whose table or scratch the card has no room for, and waits for it. They lie
-// in pinned memory, which is slow. The next plan that its caller waits for makes room, or fails.
-func (b *backend) runFromHost(p *plan.Plan) error {
-	b.encoder.Begin(p, 0, 0)
-	work := b.encoder.Finish()
-	tableBytes := (work.TableBytes + device.Alignment) &^ (device.Alignment - 1)
-	pinned, err := b.ctx.AllocPinned(int(tableBytes + work.ScratchBytes))
-	if err != nil {
-		return err
-	}
-	table, scratch, addr := b.table, b.scratch, plan.Addr(uintptr(unsafe.Pointer(&pinned[0])))
-	b.table, b.scratch = region{addr, tableBytes}, region{addr + plan.Addr(tableBytes), work.ScratchBytes}
-	err = b.run(p)
-	b.table, b.scratch = table, scratch
-	return errors.Join(err, b.drain(), b.ctx.FreePinned(pinned))
 }

@@ -2,12 +2,15 @@ package cuda
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"sync/atomic"
 	"testing"
 
+	"github.com/shoal-ml/shoal/cuda/internal/table"
 	"github.com/shoal-ml/shoal/exec"
 	"github.com/shoal-ml/shoal/graph"
+	"github.com/shoal-ml/shoal/internal/device"
 	"github.com/shoal-ml/shoal/internal/door"
 	"github.com/shoal-ml/shoal/internal/plan"
 )
@@ -22,37 +25,83 @@ func TestTheBackgroundChangesNoBits(t *testing.T) {
 	})
 }
 
-func TestAPlanInTheBackgroundNeedsNoRoomOnTheCard(t *testing.T) {
+// sized checks that Enough is enough for each plan.
+type sized struct {
+	*backend
+	t        *testing.T
+	settings table.Encoder
+}
+
+func (d testDevice) sized(t *testing.T) sized { return sized{d.backend, t, d.backend.encoder} }
+
+func (b sized) Run(p *plan.Plan) error {
+	e, apart := b.settings, *p
+	apart.Serial = true
+	tableBytes, scratchBytes := e.Enough(p)
+	e.Begin(&apart, device.Alignment, device.Alignment)
+	if w := e.Finish(); w.TableBytes > tableBytes || w.ScratchBytes > scratchBytes {
+		b.t.Errorf("a plan takes %d and %d bytes, where %d and %d were to be enough", w.TableBytes, w.ScratchBytes, tableBytes, scratchBytes)
+	}
+	return b.backend.Run(p)
+}
+
+// stepOnAFullCard returns a trainee's weights after a step whose backward pass is left to a function.
+func stepOnAFullCard(t *testing.T, r rig, mode string, backward func(b *backend, run func() error)) []float32 {
+	d := r.open(t, Precision(mode))
+	m := newTrainee(d.Device, 64)
+	m.sentences = 80
+	_, err := m.train(2)
+	must(t, err)
+	m.random = newTrainee(d.Device, 64).random // a minibatch that the heap has had room for
+	loss := m.record()
+	_, err = loss.Scalar()
+	must(t, err)
+	backward(d.backend, func() error { return errors.Join(m.g.Backward(loss), d.Wait()) })
+	must(t, m.opt.Step())
+	weights, err := m.words.Values()
+	must(t, err)
+	return weights
+}
+
+func TestAFullCardLosesNothing(t *testing.T) {
 	onBoth(t, func(t *testing.T, r rig) {
-		r.wide = 500 // so that cuBLAS has operands in scratch
 		var isFull atomic.Bool
 		r = r.inBackground()
-		r.isFull = &isFull
-		step := func(fill bool) []float32 {
-			d := r.open(t)
-			m := newTrainee(d.Device, 16)
-			_, err := m.train(3)
-			must(t, err)
-			m.random = newTrainee(d.Device, 16).random // a minibatch that the heap has had room for
-			loss := m.record()
-			_, err = loss.Scalar()
-			must(t, err)
-			if b := d.backend; fill {
-				must(t, b.call(func() error { return errors.Join(b.vacate(&b.table), b.vacate(&b.scratch)) }))
+		r.isFull, r.wide = &isFull, 1<<17 // so that cuBLAS has operands in scratch
+		r.tensor.From, r.tensor.Until = 1<<22, math.MaxInt64
+		for _, mode := range []string{"float32", "fp16"} {
+			want := stepOnAFullCard(t, r, mode, func(_ *backend, run func() error) { must(t, run()) })
+
+			got := stepOnAFullCard(t, r, mode, func(b *backend, run func() error) {
+				must(t, b.call(func() error { return b.vacate(0) }))
 				isFull.Store(true)
-			}
-			must(t, errors.Join(m.g.Backward(loss), m.opt.Step(), d.Wait()))
-			if fill {
-				if err := multiply(d.Device); !errors.Is(err, exec.ErrOutOfMemory) {
-					t.Errorf("a read on the full card gives %v", err)
+				if err := run(); !errors.Is(err, exec.ErrOutOfMemory) || errors.Is(err, exec.ErrDeviceLost) {
+					t.Errorf("with no table, the backward pass gives %v", err)
 				}
 				isFull.Store(false)
-			}
-			weights, err := m.words.Values()
-			must(t, err)
-			return weights
+				must(t, run())
+			})
+			must(t, differ(got, want, 0))
+
+			got = stepOnAFullCard(t, r, mode, func(b *backend, run func() error) {
+				isSerial := false
+				b.background.Queue = device.NewQueue(func(p *plan.Plan) { // as if no more had been reserved
+					e := b.encoder
+					e.Shrink()
+					tableBytes, scratchBytes := e.Enough(p)
+					b.table.bytes.Store(tableBytes)
+					b.scratch.bytes.Store(max(scratchBytes, 1))
+					isFull.Store(true)
+					b.runInBackground(p)
+					isFull.Store(false)
+					isSerial = isSerial || p.Serial
+				})
+				if must(t, run()); !isSerial {
+					t.Error("the backward pass has fitted as it is")
+				}
+			})
+			must(t, differ(got, want, 0))
 		}
-		must(t, differ(step(true), step(false), 0))
 	})
 }
 

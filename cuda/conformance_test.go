@@ -13,7 +13,7 @@ import (
 func TestPlans(t *testing.T) {
 	onBoth(t, func(t *testing.T, r rig) {
 		r.wide, r.tensor.From = 1<<17, 1<<19 // so that the kernel, cuBLAS and the tensor cores all have products
-		plantest.Run(t, r.open(t).backend)
+		plantest.Run(t, r.open(t).sized(t))
 	})
 }
 
@@ -40,7 +40,7 @@ func TestPlansOnThePlainPath(t *testing.T) {
 			plantest.OnlyInSweep(t)
 		}
 		r.largest = 1 << 13 // so that the larger products go in parts
-		plantest.Run(t, r.cramped().plain().open(t).backend)
+		plantest.Run(t, r.cramped().plain().open(t).sized(t))
 	})
 }
 

@@ -127,7 +127,7 @@ func TestAPlanThatOutgrowsTheTableAfterItsHeadIsDoneAgain(t *testing.T) {
 			return d.Stats().CooperativeLaunches - before
 		}
 		run()
-		d.backend.table.bytes = layers / 2 * 256 // room for half of the steps and their sequences
+		d.backend.table.bytes.Store(layers / 2 * 256) // room for half of the steps and their sequences
 		if launches := run(); launches != 3 {
 			t.Errorf("%d launches, want the head twice and the rest once", launches)
 		}

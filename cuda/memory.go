@@ -3,6 +3,7 @@ package cuda
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/shoal-ml/shoal/cuda/internal/driver"
 	"github.com/shoal-ml/shoal/internal/device"
@@ -56,52 +57,70 @@ func (b *backend) freeAll() error {
 // region is device memory of the backend's own, which grows to fit each plan.
 type region struct {
 	addr  plan.Addr
-	bytes int64
+	bytes atomic.Int64 // can be read while another goroutine holds mu
 }
 
 // minRegion is enough for most plans.
 const minRegion = 4 << 20
 
-// enlarge gives a region at least the size asked for, and loses its content. It
-// takes twice that if it can, since every enlargement waits for the device.
-func (b *backend) enlarge(r *region, bytes int64) (err error) {
-	if bytes <= r.bytes {
-		return nil
-	}
-	if err := b.vacate(r); err != nil {
-		return err
-	}
-	for _, size := range []int64{max(2*bytes, minRegion), bytes} {
-		r.bytes = size
-		if r.addr, err = b.alloc(size); !errors.Is(err, device.ErrOutOfMemory) {
-			return err
-		}
-	}
-	*r = region{}
-	return err
+func (b *backend) hasRoomFor(tableBytes, scratchBytes int64) bool {
+	return tableBytes <= b.table.bytes.Load() && scratchBytes <= b.scratch.bytes.Load()
 }
 
-// vacate frees a region's memory, if it has any.
-func (b *backend) vacate(r *region) error {
-	old := *r
-	if *r = (region{}); old.bytes == 0 {
+func (b *backend) makeRoomFor(tableBytes, scratchBytes int64) error {
+	if err := b.enlarge(&b.table, tableBytes); err != nil {
+		return err
+	}
+	return b.enlarge(&b.scratch, scratchBytes)
+}
+
+// enlarge gives a region at least the size asked for, and loses its content. It takes twice that if
+// it can, since every enlargement waits for the device. On a full card the region stays as it is.
+func (b *backend) enlarge(r *region, bytes int64) error {
+	if bytes <= r.bytes.Load() {
 		return nil
 	}
-	return b.free(old.addr)
+	size := max(2*bytes, minRegion)
+	addr, err := b.alloc(size)
+	if errors.Is(err, device.ErrOutOfMemory) {
+		size = bytes
+		addr, err = b.alloc(size)
+	}
+	if err != nil {
+		return err
+	}
+	return b.replace(r, addr, size)
+}
+
+// replace gives a region other memory, and frees what it had.
+func (b *backend) replace(r *region, addr plan.Addr, bytes int64) error {
+	old := r.addr
+	if r.addr = addr; r.bytes.Swap(bytes) == 0 {
+		return nil
+	}
+	return b.free(old)
+}
+
+// vacate frees the regions that are larger than a size.
+func (b *backend) vacate(over int64) error {
+	for _, r := range []*region{&b.table, &b.scratch} {
+		if r.bytes.Load() > over {
+			if err := b.replace(r, 0, 0); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (b *backend) Shrink() error {
+	b.turn.Lock()
+	defer b.turn.Unlock()
 	b.background.Wait()
 	b.background.Shrink()
+	b.background.sizer.Shrink()
 	return b.call(func() error {
 		b.encoder.Shrink()
-		for _, r := range []*region{&b.table, &b.scratch} {
-			if r.bytes > minRegion {
-				if err := b.vacate(r); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
+		return b.vacate(minRegion)
 	})
 }

@@ -36,12 +36,9 @@ func TestMemoryGoesBack(t *testing.T) {
 						must(t, m.g.Backward(m.record()))
 					}
 				}
-				must(t, d.backend.call(func() error {
-					if d.backend.table.bytes > minRegion {
-						t.Errorf("the table still has %d bytes", d.backend.table.bytes)
-					}
-					return nil
-				}))
+				if bytes := d.backend.table.bytes.Load(); bytes > minRegion {
+					t.Errorf("the table still has %d bytes", bytes)
+				}
 				if owned := d.Stats().MemoryOwned; owned > 8<<20 {
 					t.Errorf("the heap still has %d bytes", owned)
 				}

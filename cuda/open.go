@@ -117,6 +117,7 @@ func newBackend(d driver.Driver, ordinal int, cfg device.Config, size sizes) (*b
 	if err := inContext(b.ctx, func() error { return b.acquire(card, size) }); err != nil {
 		return nil, errors.Join(err, b.release())
 	}
+	b.background.sizer = b.encoder
 	return b, nil
 }
 
