@@ -28,7 +28,7 @@ type backend struct {
 	owned  []func() error // destroys them
 
 	// turn is held, before mu, from when a plan comes until it is queued. The table and the scratch shrink only
-	// under it, with the background idle.
+	// under it, with the background idle; they may grow at any time.
 	turn       sync.Mutex
 	background background
 	// These can be read while another goroutine holds mu.

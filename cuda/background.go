@@ -35,14 +35,16 @@ func (b *backend) offer(p *plan.Plan) bool {
 	case len(p.Downloads) > 0 && g.isUnjudged.Load():
 		g.wasBusy.Store(g.IsBusy() || b.isStreamBusy())
 	}
-	if isWorthIt := isLarge && g.pause.Load() <= 0; b.isLost.Load() || !isWorthIt && !g.IsBusy() {
+	isWorthIt := isLarge && g.pause.Load() <= 0
+	switch {
+	case b.isLost.Load():
 		return false
-	}
-	if !b.reserve(p) {
+	case (isWorthIt || g.IsBusy()) && b.reserve(p):
+		return g.Offer(p, isWorthIt)
+	default:
 		g.Wait()
 		return false
 	}
-	return g.Offer(p, true)
 }
 
 func (b *backend) isStreamBusy() (isBusy bool) {
@@ -79,7 +81,8 @@ func (b *backend) runInBackground(p *plan.Plan) {
 		defer func() { b.counters.Encoding = encoding }()
 		err := b.run(p)
 		if errors.Is(err, device.ErrOutOfMemory) {
-			p.Serial = true // which gives the same bits, in the memory that was reserved
+			p.Serial = true                           // which gives the same bits, in the memory that was reserved
+			b.background.pause.Store(backgroundPause) // a caller can make room
 			if err = b.run(p); errors.Is(err, device.ErrOutOfMemory) {
 				return errors.New("internal error: a plan in the background has outgrown its memory")
 			}

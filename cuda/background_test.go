@@ -96,8 +96,8 @@ func TestAFullCardLosesNothing(t *testing.T) {
 					isFull.Store(false)
 					isSerial = isSerial || p.Serial
 				})
-				if must(t, run()); !isSerial {
-					t.Error("the backward pass has fitted as it is")
+				if must(t, run()); !isSerial || b.background.pause.Load() == 0 {
+					t.Errorf("the backward pass was serial: %v; the pause is %d", isSerial, b.background.pause.Load())
 				}
 			})
 			must(t, differ(got, want, 0))

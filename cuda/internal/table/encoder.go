@@ -114,10 +114,7 @@ func (e *Encoder) Finish() *Work {
 		}
 	}
 	e.phases(0)
-	e.scratchKept, e.scratchUsed = 0, 0
-	e.downloads()
-	e.endGroup()
-	e.launch()
+	e.postlude()
 	return e.finish()
 }
 
@@ -129,6 +126,14 @@ func (e *Encoder) prelude() {
 	if first, _ := e.firstPhase(e.rest); len(e.rounded) > 0 && (e.plan.Serial || countProducts(first) > 0) {
 		e.endGroup()
 	}
+}
+
+// postlude adds what comes after the steps.
+func (e *Encoder) postlude() {
+	e.scratchKept, e.scratchUsed = 0, 0
+	e.downloads()
+	e.endGroup()
+	e.launch()
 }
 
 // phases adds some until no more than a number of steps are left.

@@ -188,6 +188,23 @@ func (e *Encoder) shareOf(head *Step, s *plan.Step, dim []plan.Seq, row int) sha
 	}
 }
 
+// mostMethods bounds those that shareOf chooses among for the rows of one step.
+func mostMethods(kind plan.Kind) int {
+	const foldTeams, columnTeams, bandLanes, bandTeams = 4, 9, 4, 7
+	switch kind {
+	case plan.Map, plan.Strided, plan.Random, plan.Index:
+		return 1
+	case plan.TopK:
+		return 2 * foldTeams
+	case plan.Standardize, plan.StandardizeGrad:
+		return columnTeams
+	case plan.Attend, plan.AttendGrad:
+		return bandLanes*bandTeams + 1
+	default:
+		return foldTeams + 1
+	}
+}
+
 // hasLayouts reports whether the output or any source of a row of a Gather is not dense.
 func (e *Encoder) hasLayouts(s *plan.Step, row int) bool {
 	p, dim := e.plan, e.plan.Dim(s)
