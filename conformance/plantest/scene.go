@@ -2,6 +2,7 @@ package plantest
 
 import (
 	"bytes"
+	"flag"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -13,6 +14,8 @@ import (
 )
 
 const arenaFloats = 8 << 20
+
+var once = flag.Bool("once", false, "repeat no plan, for a slow tool that watches the first run")
 
 // Memory that no operand covers holds guard, and outputs start as poison. Both
 // are NaNs, so reading either spoils a result even if it is multiplied by zero.
@@ -114,6 +117,9 @@ func (s *scene) compare() {
 	s.first = s.run(s.backend, s.first)
 	s.judged = append(s.judged[:0], s.image...)
 	must(s.t, judge(&s.plan, s.base, s.judged, s.first))
+	if *once {
+		return
+	}
 	s.repeat(s.backend, "another")
 	for _, twin := range s.twins {
 		for _, step := range s.plan.Steps {
