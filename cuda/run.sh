@@ -58,17 +58,17 @@ part_dist() {
 # that fail are the business of the tests. If $only is set, it names the tests to run.
 sanitize() {
 	compute-sanitizer "${@:2}" --error-exitcode 1 --report-api-errors no "$here/cuda.test" -gpu=require \
-		-test.short -test.parallel=1 -test.timeout=60m -test.run="${only-}" -test.skip="$1|TestRanks|Sticky|Leak|EveryStatus|.*/^sim$"
+		-once -test.short -test.parallel=1 -test.timeout=60m -test.run="${only-}" -test.skip="$1|TestRanks|Sticky|Leak|EveryStatus|.*/^sim$"
 }
 
 # A launch takes the sanitizer a millisecond, and a suite has over 100,000 of them.
 part_memcheck() { sanitize SuiteOnThePlainPath --tool memcheck; }
 
-# Racecheck is slower still. It watches shared memory, whose every use in the kernel
-# TestPlansWithNoCuBLAS reaches. It can follow launches from several threads only if they block.
+# Racecheck is slower still. It watches shared memory, whose uses in the kernel's two builds TestPlansWithNoCuBLAS
+# and TestPlansOnThePlainPath reach. It can follow launches from several threads only if they block.
 part_racecheck() {
-	sanitize 'Suite|Reference|TestPlans$|PlansOnThePlainPath|NoCuBLAS/Concurrent' --tool racecheck &&
-		only=NoCuBLAS/Concurrent sanitize Suite --tool racecheck --force-blocking-launches
+	sanitize 'Suite|Reference|TestPlans$|NoCuBLAS/Concurrent|PlainPath/gpu/Concurrent' --tool racecheck &&
+		only='NoCuBLAS/Concurrent|PlansOnThePlainPath/gpu/Concurrent' sanitize Suite --tool racecheck --force-blocking-launches
 }
 
 # A run that is stopped and resumed must leave the same file, which the CPU must open.
